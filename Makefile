@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+UV := $(BIN)/uv
+
+.PHONY: demo test test-model lint bench lock
+
+demo: .venv/installed  ## Ask a real model about a real file, and kill the turn engine while it answers
+	$(BIN)/treadle demo
+
+test: lint  ## Every check and test, on real NATS, Postgres and Redis
+	$(BIN)/pytest
+
+test-model: .venv/installed  ## Score the starter model on several files and questions
+	$(BIN)/pytest -m model -s
+
+lint: .venv/installed
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/installed  ## Time Treadle beside DBOS and LangGraph
+	$(UV) pip install --quiet --python $(BIN)/python --compile-bytecode --constraints requirements.lock --group bench
+	$(BIN)/python -m benchmarks
+
+lock: $(UV)  ## Pin again after a change to pyproject.toml
+	$(UV) pip compile --quiet pyproject.toml --group dev --group bench --universal --python-version 3.11 \
+		--generate-hashes --no-header --no-annotate --output-file requirements.lock
+
+$(UV):
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check uv==0.13.15
+
+.venv/installed: pyproject.toml requirements.lock | $(UV)
+	$(UV) pip install --quiet --python $(BIN)/python --compile-bytecode --constraints requirements.lock --group dev --editable .
+	touch $@

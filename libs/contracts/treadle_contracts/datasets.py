@@ -1,0 +1,120 @@
+"""A dataset: an uploaded file on its way to a Parquet table in the catalog."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from treadle_contracts.effects import Done, Failed, Work
+from treadle_contracts.queries import Query
+from treadle_contracts.threads import Thread
+from treadle_contracts.values import Blob, Page, Tagged, Value
+
+TableName = Annotated[str, Field(pattern=r"^[a-z_][a-z0-9_]{0,62}$")]
+
+
+class Column(Value):
+    name: str
+    type: str
+    """DuckDB's name for the type that the data was measured to have."""
+    examples: tuple[Any, ...] = ()
+    """A few of its values, which show a model how they are spelt."""
+
+
+class Table(Value):
+    name: str
+    """What SQL calls it."""
+    rows: int
+    columns: tuple[Column, ...]
+    parquet: Blob
+    notes: tuple[str, ...] = ()
+    """What was skipped or converted while reading the file."""
+
+
+class ReadOptions(Value):
+    """What an upload can say to settle a file that could be read in two ways."""
+
+    name: TableName | None = None
+    encoding: str | None = None
+    decimal: Literal[".", ","] | None = None
+    date_order: Literal["dmy", "mdy"] | None = None
+
+
+class Upload(Value):
+    filename: str
+    file: Blob
+    options: ReadOptions = ReadOptions()
+
+
+class AddDataset(Tagged):
+    type: Literal["add_dataset"] = "add_dataset"
+    upload: Upload
+    conversation_id: str | None = None
+
+
+class ReadTable(Work):
+    type: Literal["read_table"] = "read_table"
+    upload: Upload
+
+    def service(self, thread: Thread) -> str:
+        return "tools"
+
+
+class TableRead(Tagged):
+    type: Literal["table_read"] = "table_read"
+    table: Table
+
+
+class TableUnreadable(Tagged):
+    type: Literal["table_unreadable"] = "table_unreadable"
+    message: str
+
+
+class DatasetUploaded(Tagged):
+    type: Literal["dataset_uploaded"] = "dataset_uploaded"
+    owner: str
+    upload: Upload
+    conversation_id: str | None = None
+
+
+class DatasetReady(Tagged):
+    type: Literal["dataset_ready"] = "dataset_ready"
+    table: Table
+
+
+class DatasetFailed(Tagged):
+    type: Literal["dataset_failed"] = "dataset_failed"
+    code: Literal["unreadable_table", "internal"]
+    message: str
+
+
+class DatasetOffered(Tagged):
+    """The command that attaches it to its conversation is stored."""
+
+    type: Literal["dataset_offered"] = "dataset_offered"
+
+
+DatasetInput = Annotated[AddDataset | TableRead | TableUnreadable | Done | Failed, Field(discriminator="type")]
+DatasetEvent = Annotated[DatasetUploaded | DatasetReady | DatasetFailed | DatasetOffered, Field(discriminator="type")]
+
+
+class CatalogEntry(Value):
+    id: str
+    filename: str
+    status: Literal["reading", "ready", "failed"]
+    created_at: datetime
+    conversation_id: str | None = None
+    table: Table | None = None
+    error: str | None = None
+
+
+class ListDatasets(Query[Page[CatalogEntry]]):
+    """The principal's own datasets, newest first."""
+
+    service = "fabric"
+    name = "list_datasets"
+
+    id: str | None = None
+    table_name: str | None = None
+    cursor: int | None = None
+    limit: int = 100

@@ -1,0 +1,73 @@
+"""Work that a thread waits for, and the effects and outcomes that every kind of thread shares."""
+
+from datetime import datetime
+from typing import Generic, Literal, TypeVar
+
+from pydantic import SerializeAsAny
+
+from treadle_contracts.threads import OWNERS, Input, Thread
+from treadle_contracts.values import Opaque, Tagged, Value
+
+
+class Work(Tagged):
+    """What an effect asks for. Each type has its own queue in the service that does it."""
+
+    def service(self, thread: Thread) -> str:
+        return OWNERS[thread.kind]
+
+    def idempotent(self) -> bool:
+        """Whether it may run again when a crash hides how the first try ended."""
+        return True
+
+
+W = TypeVar("W", bound=Work, covariant=True)
+
+
+class Effect(Value, Generic[W]):
+    thread: Thread
+    sequence: int
+    """Of the event that asked for it."""
+    work: SerializeAsAny[W]
+
+    @property
+    def id(self) -> str:
+        """The same on every delivery, so it serves as the call's idempotency key."""
+        return f"{self.thread.id}-{self.sequence}"
+
+
+class Timer(Work):
+    type: Literal["timer"] = "timer"
+    due_at: datetime
+
+
+class Send(Work):
+    """Store a command for another thread."""
+
+    type: Literal["send"] = "send"
+    command: Input[Opaque]
+
+
+class Done(Tagged):
+    """The outcome of work that has nothing to report: a timer is due, or a command is stored."""
+
+    type: Literal["done"] = "done"
+
+
+class Failed(Tagged):
+    """Takes the place of an outcome, or of a command, that the platform had to give up on."""
+
+    type: Literal["failed"] = "failed"
+    cause: Literal["dead_letter", "outcome_unknown"]
+    message: str
+
+
+class CallClaimed(Tagged):
+    """Opens the `call` thread of work that must not run twice."""
+
+    type: Literal["call_claimed"] = "call_claimed"
+    effect_id: str
+
+
+class CallSettled(Tagged):
+    type: Literal["call_settled"] = "call_settled"
+    outcome: Opaque

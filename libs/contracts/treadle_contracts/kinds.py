@@ -1,0 +1,76 @@
+"""A kind of thread is three pure functions. The host, offline replay and the tests all run them through here."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+from treadle_contracts.effects import Work
+from treadle_contracts.threads import Commit, Input, Recorded
+from treadle_contracts.values import Json, Tagged
+
+S = TypeVar("S")
+B = TypeVar("B", bound=Tagged)
+E = TypeVar("E", bound=Tagged)
+
+
+@dataclass(frozen=True)
+class Folded(Generic[S]):
+    """A thread's state after `sequence` events."""
+
+    state: S
+    sequence: int = 0
+    commands: Mapping[str, int] = field(default_factory=dict)
+    """The last sequence of each command's commit, by the command's id."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kind(Generic[S, B, E]):
+    name: str
+    initial: S
+    inputs: Any
+    """The tagged union of its commands and outcomes."""
+    events: Any
+    """The tagged union of its events."""
+    decide: Callable[[S, Input[B]], Sequence[E]]
+    """May raise `Refused`. A command that is not refused must cause an event, or a redelivery would take it again."""
+    evolve: Callable[[S, Recorded[E]], S]
+    pending: Callable[[S], Mapping[int, Work]] = lambda _: {}
+    """The work that the thread waits for, by the sequence of the event that asked for it."""
+    prompt: Callable[[S, Recorded[E]], Json | None] = lambda _state, _event: None
+    """For replay: the model request that an event made, from the state just after it."""
+
+    @cached_property
+    def input_type(self) -> type[Input[B]]:
+        return Input.__class_getitem__(self.inputs)  # type: ignore[return-value]
+
+    @cached_property
+    def commit_type(self) -> type[Commit[B, E]]:
+        return Commit.__class_getitem__((self.inputs, self.events))  # type: ignore[return-value]
+
+    @cached_property
+    def event_type(self) -> type[Recorded[E]]:
+        return Recorded.__class_getitem__(self.events)  # type: ignore[return-value]
+
+    def step(self, folded: Folded[S], received: Input[B]) -> tuple[Folded[S], Commit[B, E] | None]:
+        """Take one input. There is no commit for a duplicate, or for an outcome that nothing waits for."""
+        if received.id in folded.commands or not (decided := self.decide(folded.state, received)):
+            return folded, None
+        events = tuple(
+            self.event_type(sequence=sequence, at=received.at, data=event)
+            for sequence, event in enumerate(decided, folded.sequence + 1)
+        )
+        after = self._advance(folded, received, events)
+        return after, self.commit_type(input=received, events=events, awaits=tuple(self.pending(after.state)))
+
+    def fold(self, folded: Folded[S], commits: Iterable[Commit[B, E]]) -> Folded[S]:
+        for commit in commits:
+            folded = self._advance(folded, commit.input, commit.events)
+        return folded
+
+    def _advance(self, folded: Folded[S], received: Input[B], events: Sequence[Recorded[E]]) -> Folded[S]:
+        state, sequence = folded.state, events[-1].sequence
+        for event in events:
+            state = self.evolve(state, event)
+        commands = folded.commands if received.effect else {**folded.commands, received.id: sequence}
+        return Folded(state, sequence, commands)

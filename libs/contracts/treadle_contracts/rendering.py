@@ -1,0 +1,74 @@
+"""The one way in which tables and tool results are put into words for a model."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterable, Sequence
+
+from treadle_contracts.datasets import Column, Table
+from treadle_contracts.tools import Err, Hint, Ok
+from treadle_contracts.values import Json
+
+MAX_RESULT_CHARACTERS = 8000
+MAX_CONTEXT_CHARACTERS = 12000
+
+
+def render_result(result: Ok | Hint | Err) -> str:
+    match result:
+        case Ok():
+            parts = [f"Warning ({warning.code}): {warning.message}" for warning in result.warnings]
+            if result.data:
+                parts.append(_cut(json.dumps(result.data, ensure_ascii=False), MAX_RESULT_CHARACTERS))
+            if result.columns:
+                parts.append(_rows(result.columns, result.rows))
+            return "\n".join(parts) or "Done."
+        case Hint():
+            offered = ", ".join(f"{option.label} ({option.score:.2f})" for option in result.alternatives)
+            message = _cut(result.message, MAX_RESULT_CHARACTERS)
+            return f"Hint: {message}" + (f"\nClosest matches: {offered}" if offered else "")
+        case Err():
+            return f"Error ({result.err_kind}): {_cut(result.message, MAX_RESULT_CHARACTERS)}"
+
+
+def render_tables(tables: Sequence[Table]) -> str:
+    """Newer tables get their columns first, and those past the budget only their names."""
+    described, left = [], MAX_CONTEXT_CHARACTERS
+    for table in reversed(tables):
+        head = f"Table {table.name} ({table.rows} rows)"
+        full = "\n".join([f"{head}, with columns:", *map(_column, table.columns)])
+        described.append(full if len(full) <= left else f"{head}; preview it to see its columns.")
+        left -= len(described[-1])
+    return "\n\n".join(reversed(described))
+
+
+def _column(column: Column) -> str:
+    name = column.name
+    if not re.fullmatch(r"[A-Za-z_]\w*", name):
+        name = '"' + name.replace('"', '""') + '"'
+    examples = ", ".join(_cut(repr(example), 60) for example in column.examples)
+    return f"- {name} {column.type}" + (f", such as {examples}" if examples else "")
+
+
+def _rows(columns: Sequence[Column], rows: Sequence[Json]) -> str:
+    lines = [_cut(_line(column.name for column in columns), MAX_RESULT_CHARACTERS)]
+    left = MAX_RESULT_CHARACTERS
+    for row in rows:
+        line = _line("NULL" if (cell := row.get(column.name)) is None else cell for column in columns)
+        if len(line) > left and len(lines) > 1:
+            break
+        lines.append(_cut(line, left))
+        left -= len(line) + 1
+    shown = len(lines) - 1
+    count = f"{len(rows)} row{'s' * (len(rows) != 1)}"
+    return "\n".join([f"{count}:" if shown == len(rows) else f"The first {shown} of {count}:", *lines])
+
+
+def _line(cells: Iterable[object]) -> str:
+    line = io.StringIO()
+    csv.writer(line).writerow(cells)
+    return line.getvalue().removesuffix("\r\n")
+
+
+def _cut(text: str, limit: int) -> str:
+    return text if len(text) <= limit else f"{text[:limit]}… ({len(text) - limit} more characters)"

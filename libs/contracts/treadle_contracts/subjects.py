@@ -1,0 +1,55 @@
+"""Every NATS subject and stream name of one installation."""
+
+from dataclasses import dataclass
+
+from treadle_contracts.threads import OWNERS, Thread
+
+OUTCOME = "outcome"
+"""The lane on which outcomes travel to a thread's owner. Every other lane is named for its type of work."""
+
+
+@dataclass(frozen=True)
+class Subjects:
+    prefix: str
+
+    def stream(self, name: str) -> str:
+        return f"{self.prefix}_{name}".upper()
+
+    def log(self, thread: Thread) -> str:
+        return f"{self.prefix}.log.{thread.tenant}.{thread.kind}.{thread.id}"
+
+    def logs(self, kind: str, tenant: str = "*") -> str:
+        return f"{self.prefix}.log.{tenant}.{kind}.*"
+
+    def command(self, thread: Thread) -> str:
+        return f"{self.prefix}.command.{OWNERS[thread.kind]}.{thread.kind}.{thread.tenant}.{thread.id}"
+
+    def commands(self, service: str) -> str:
+        return f"{self.prefix}.command.{service}.>"
+
+    def effect(self, service: str, lane: str, thread: Thread, sequence: int) -> str:
+        return f"{self.prefix}.effect.{service}.{lane}.{thread.tenant}.{thread.id}.{sequence}"
+
+    def effects(self, service: str, lane: str) -> str:
+        return f"{self.prefix}.effect.{service}.{lane}.>"
+
+    def outcome(self, thread: Thread, sequence: int) -> str:
+        return self.effect(OWNERS[thread.kind], OUTCOME, thread, sequence)
+
+    def live(self, thread: Thread) -> str:
+        return f"{self.prefix}.live.{thread.tenant}.{thread.id}"
+
+    def feed(self, subject: str) -> str:
+        """Where the server repeats a log or live message once it is stored."""
+        return f"{self.prefix}.feed{subject.removeprefix(self.prefix)}"
+
+    def dead(self, subject: str) -> str:
+        """Where a command, effect or outcome goes when it keeps failing: its own subject, from the service on."""
+        return f"{self.prefix}.dead.{subject.split('.', 2)[2]}"
+
+    def withdrawn(self, service: str) -> str:
+        """Tells a service's executors at once that an effect is no longer wanted."""
+        return f"{self.prefix}.withdrawn.{service}"
+
+    def query(self, service: str, name: str) -> str:
+        return f"{self.prefix}.query.{service}.{name}"

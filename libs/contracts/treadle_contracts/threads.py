@@ -1,0 +1,82 @@
+"""A thread's log: the inputs that it took and the events that they caused."""
+
+import re
+from datetime import datetime
+from typing import Generic, Literal, TypeVar
+
+from pydantic import SerializeAsAny
+
+from treadle_contracts.identity import Principal
+from treadle_contracts.values import Json, Tagged, Value, digest
+
+B = TypeVar("B", bound=Tagged, covariant=True)
+E = TypeVar("E", bound=Tagged, covariant=True)
+
+THREAD_ID = re.compile(r"[a-z]{1,32}_[0-9a-f]{24}")
+
+OWNERS = {"conversation": "turns", "dataset": "fabric", "tenant": "gateway"}
+"""The service that decides each kind of thread."""
+
+
+class Thread(Value):
+    tenant: str
+    id: str
+    """`<kind>_<digest>`, so an id alone leads to its subject."""
+
+    @classmethod
+    def derive(cls, tenant: str, kind: str, *parts: str) -> "Thread":
+        """The same parts always name the same thread, which is what makes creating one idempotent."""
+        return cls(tenant=tenant, id=f"{kind}_{digest(tenant, kind, *parts)}")
+
+    @property
+    def kind(self) -> str:
+        return self.id.partition("_")[0]
+
+
+class Input(Value, Generic[B]):
+    """A command, which has a principal, or the outcome of an effect. It brings the rules their time and ids."""
+
+    id: str
+    thread: Thread
+    at: datetime
+    body: SerializeAsAny[B]
+    principal: Principal | None = None
+    fingerprint: str | None = None
+    """Of a command's request, to tell a retry from another request under the same idempotency key."""
+    effect: int | None = None
+    """The sequence of the effect that an outcome answers."""
+
+
+class Recorded(Value, Generic[E]):
+    sequence: int
+    at: datetime
+    data: SerializeAsAny[E]
+
+
+class Commit(Value, Generic[B, E]):
+    """One message in the log: an input with all that it caused."""
+
+    format: Literal[1] = 1
+    input: Input[B]
+    events: tuple[Recorded[E], ...]
+    awaits: tuple[int, ...] = ()
+    """The effects pending after this commit, so that any service can tell what is wanted without the owner's rules."""
+    traceparent: str | None = None
+
+    @property
+    def sequence(self) -> int:
+        return self.events[-1].sequence
+
+
+class ThreadEvent(Value):
+    """An event as the HTTP API shows it."""
+
+    sequence: int
+    type: str
+    at: datetime
+    data: Json
+
+    @classmethod
+    def of(cls, event: Recorded[Tagged]) -> "ThreadEvent":
+        data = event.data.model_dump(mode="json", exclude={"type"})
+        return cls(sequence=event.sequence, type=event.data.type, at=event.at, data=data)

@@ -1,0 +1,1 @@
+"""The fabric: the catalog of a tenant's data."""

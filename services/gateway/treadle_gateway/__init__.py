@@ -1,0 +1,1 @@
+"""The gateway: HTTP in, commands out, and event streams for viewers."""

@@ -1,0 +1,1 @@
+"""The tool executor: reads tables and answers questions about them."""

@@ -1,0 +1,1 @@
+"""The turn engine: conversations, and the only caller of chat models."""
