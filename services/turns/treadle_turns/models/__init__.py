@@ -1,0 +1,1 @@
+"""Calls to chat models. `client` makes them; `wire` and what it imports are pure, because replay uses them."""
