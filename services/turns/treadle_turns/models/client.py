@@ -1,0 +1,98 @@
+"""One attempt at a model call, by whichever path serves the model. Retries are the conversation's durable timers."""
+
+import asyncio
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from dataclasses import dataclass
+from typing import Self
+
+from treadle_contracts.models import ModelAnswered, ModelErred, ModelRequest, Usage
+from treadle_contracts.values import Json
+from treadle_turns.models.assembly import Assembly, OnDelta
+from treadle_turns.models.direct import DirectPath
+from treadle_turns.models.failures import ModelFailure
+from treadle_turns.models.metering import estimated_usage, reported_usage
+from treadle_turns.models.prices import Prices, load_prices
+from treadle_turns.models.providers import ProviderPath
+from treadle_turns.models.wire import request_body
+
+
+@dataclass(frozen=True)
+class _Shared:
+    direct: DirectPath
+    providers: ProviderPath
+    prices: Prices
+    timeout_seconds: float
+
+
+class Models:
+    """Holds the connections and prices that all calls share."""
+
+    def __init__(self, timeout_seconds: float) -> None:
+        """`timeout_seconds` limits a silence, before or within a reply, and not the reply as a whole."""
+        self._timeout_seconds = timeout_seconds
+
+    async def __aenter__(self) -> Self:
+        prices = await asyncio.to_thread(load_prices)
+        self._shared = _Shared(DirectPath(), ProviderPath(self._timeout_seconds), prices, self._timeout_seconds)
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._shared.direct.close()
+
+    def prepare(self, request: ModelRequest, key: str | None, idempotency_key: str = "") -> "ModelCall":
+        """With no key, the direct path sends none, and LiteLLM reads the provider's usual variable."""
+        return ModelCall(self._shared, request, key.strip() if key else None, idempotency_key)
+
+
+class ModelCall:
+    def __init__(self, shared: _Shared, request: ModelRequest, key: str | None, idempotency_key: str) -> None:
+        self._shared, self._model, self._key, self._idempotency_key = shared, request.model, key, idempotency_key
+        self._body = request_body(request)
+        self._assembly = Assembly(constrained="response_format" in self._body)
+
+    async def run(self, on_delta: OnDelta) -> ModelAnswered | ModelErred:
+        """The deltas of each part add up to that part of the answer. Cancelling hangs up on the provider."""
+        try:
+            await self._receive(await self._open(), on_delta)
+            message, finish_reason = self._assembly.finish(on_delta)
+        except ModelFailure as failure:
+            began = self._assembly.characters or self._assembly.finish_reason or self._assembly.usage
+            return ModelErred(
+                code=failure.code,
+                message=failure.explain(self._model, self._key),
+                retry_after_seconds=failure.retry_after_seconds,
+                usage=self.usage() if began else None,
+            )
+        return ModelAnswered(message=message, finish_reason=finish_reason, usage=self.usage())
+
+    def usage(self) -> Usage:
+        """What has been used so far. Until the reply has ended and the provider has counted it, an estimate."""
+        assembly, price = self._assembly, self._shared.prices.of(self._model.name)
+        counted = reported_usage(assembly.usage, price) if assembly.usage and assembly.finish_reason else None
+        return counted or estimated_usage(self._body, assembly.characters, price)
+
+    async def _open(self) -> AsyncGenerator[list[Json]]:
+        provider = self._model.name.partition("/")[0]
+        if self._model.url and provider in {"openai", "local"}:
+            return self._shared.direct.stream(self._model.url, self._body, self._key, self._idempotency_key)
+        if provider == "local":
+            raise ModelFailure("bad_request", "a local model needs `treadle up` to serve it, or the URL of its server")
+        await self._shared.providers.load()  # Before the clock starts: this wait is not the provider's silence.
+        return self._shared.providers.stream(self._model, self._body, self._key)
+
+    async def _receive(self, stream: AsyncGenerator[list[Json]], on_delta: OnDelta) -> None:
+        loop, seconds = asyncio.get_running_loop(), self._shared.timeout_seconds
+        try:
+            async with aclosing(stream), asyncio.timeout(seconds) as silence:
+                async for chunks in stream:
+                    silence.reschedule(loop.time() + seconds)
+                    self._assembly.add(chunks, on_delta)
+                    if self._assembly.full:
+                        return
+        except (ModelFailure, TimeoutError) as error:
+            if self._assembly.finish_reason:
+                return  # The reply is whole and paid for. Only its usage was still to come.
+            if isinstance(error, TimeoutError):
+                raise ModelFailure("timeout", f"nothing came for {seconds:g} seconds") from error
+            raise

@@ -1,0 +1,81 @@
+"""The direct path to OpenAI-compatible endpoints, at a small fraction of LiteLLM's CPU for each chunk."""
+
+import asyncio
+import json
+from collections.abc import AsyncGenerator
+from contextlib import suppress
+from urllib.parse import urlsplit
+from urllib.request import getproxies_environment, proxy_bypass
+
+import aiohttp
+
+from treadle_contracts.values import Json
+from treadle_turns.models.event_stream import MAX_EVENT_BYTES, EventStream, parse_chunk
+from treadle_turns.models.failures import ModelFailure, refusal
+
+
+class DirectPath:
+    def __init__(self) -> None:
+        self._proxies = getproxies_environment()
+        self._session = aiohttp.ClientSession(
+            # Many servers drop an idle connection after five seconds, and a request sent just then would be lost.
+            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=4),
+            timeout=aiohttp.ClientTimeout(),
+            cookie_jar=aiohttp.DummyCookieJar(),
+        )
+
+    async def close(self) -> None:
+        await self._session.close()
+
+    async def stream(self, url: str, body: Json, key: str | None, idempotency_key: str) -> AsyncGenerator[list[Json]]:
+        """Yields the chunks of each read. An empty list is a sign of life, such as a comment."""
+        headers = {"Content-Type": "application/json", "Accept": "text/event-stream", "Accept-Encoding": "identity"}
+        if key:
+            headers["Authorization"] = f"Bearer {key}"
+        if idempotency_key:
+            headers["Idempotency-Key"] = idempotency_key
+        async with await self._post(url, json.dumps(body).encode(), headers) as response:
+            if response.status >= 300:
+                raise refusal(response.status, await _text(response), response.headers.get("Retry-After"))
+            if response.content_type == "text/html":
+                raise ModelFailure("bad_request", "the URL leads to a web page, and an endpoint's usually ends in /v1")
+            if response.content_type == "application/json":
+                yield [parse_chunk(await _text(response))]
+                return
+            events = EventStream()
+            try:
+                while not events.done and (data := await response.content.readany()):
+                    yield events.add(data)
+            except aiohttp.ClientError as error:
+                raise ModelFailure("cut_stream", "the connection was lost") from error
+            if not events.done:
+                yield events.finish()
+            elif not response.content.is_eof():
+                # Only a connection that was read to its end can be used again.
+                with suppress(TimeoutError, aiohttp.ClientError):
+                    await asyncio.wait_for(response.content.wait_eof(), 0.1)
+
+    async def _post(self, url: str, body: bytes, headers: dict[str, str]) -> aiohttp.ClientResponse:
+        try:
+            address = urlsplit(url)
+            endpoint = address._replace(path=f"{address.path.rstrip('/')}/chat/completions").geturl()
+            proxy = self._proxy(address.scheme, address.hostname or "")
+            return await self._session.post(endpoint, data=body, headers=headers, proxy=proxy, allow_redirects=False)
+        except (aiohttp.ClientConnectionError, aiohttp.ClientResponseError, OSError) as error:
+            raise ModelFailure("unreachable", str(error)) from error
+        except (aiohttp.ClientError, ValueError) as error:
+            raise ModelFailure("bad_request", "its URL or key cannot be put in an HTTP request") from error
+
+    def _proxy(self, scheme: str, host: str) -> str | None:
+        # aiohttp's `trust_env` would do this on a thread for every request, and would send keys from ~/.netrc.
+        if scheme not in self._proxies or host in {"localhost", "127.0.0.1", "::1"} or proxy_bypass(host):
+            return None
+        return self._proxies[scheme]
+
+
+async def _text(response: aiohttp.ClientResponse) -> str:
+    body = bytearray()
+    with suppress(aiohttp.ClientError):
+        while len(body) < MAX_EVENT_BYTES and (data := await response.content.readany()):
+            body += data
+    return body.decode(errors="replace")
