@@ -28,13 +28,14 @@ class Assembly:
         self._text, self._reasoning = StreamedText(), StreamedText()
         self._fragments = CallFragments()
         self._opaque: Json = {}
+        self._opaque_characters = 0
         self._wants_reasoning_back = False
         self._constrained = ConstrainedReply() if constrained else None
 
     @property
     def full(self) -> bool:
         """A reply that would never end is stopped here, and counts as cut by its length."""
-        return self.characters > MAX_REPLY_CHARACTERS or len(self._fragments) > MAX_CALLS
+        return self.characters + self._opaque_characters > MAX_REPLY_CHARACTERS or len(self._fragments) > MAX_CALLS
 
     def add(self, chunks: Iterable[Json], on_delta: OnDelta) -> None:
         """Chunks that arrived together make one delta, so the cost for each chunk stays small."""
@@ -107,7 +108,7 @@ class Assembly:
             self.characters += self._fragments.add(fragment)
         for name in delta:
             if name in OPAQUE_FIELDS and delta[name]:
-                merge(self._opaque, name, delta[name])
+                self._opaque_characters += merge(self._opaque, name, delta[name])
 
 
 def _sort_blocks(blocks: Any, texts: list[str], thoughts: list[str]) -> None:

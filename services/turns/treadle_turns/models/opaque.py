@@ -15,29 +15,41 @@ OPAQUE_FIELDS = frozenset({
 _STREAMED_TEXT = {"thinking": "thinking", "reasoning.text": "text", "reasoning.summary": "summary"}
 
 
-def merge(fields: Json, name: str, piece: Any) -> None:
-    """Add a streamed piece to `fields[name]`, so that it ends as it would be in a reply that was not streamed."""
+def merge(fields: Json, name: str, piece: Any) -> int:
+    """Add a streamed piece to `fields[name]`, so that it ends as it would be in a reply that was not streamed.
+
+    Returns about how many characters that adds.
+    """
     match fields.get(name), piece:
         case dict(held), dict():
-            for key, value in piece.items():
-                merge(held, key, value)
+            return sum(merge(held, key, value) for key, value in piece.items())
         case _, list():
             blocks = fields.setdefault(name, [])
-            for block in piece:
-                if not (blocks and _extend(blocks[-1], block)):
-                    blocks.append(block)
-        case _ if piece is not None:
-            fields[name] = piece
+            return sum(_add_block(blocks, block) for block in piece)
+        case _, None:
+            return 0
+    fields[name] = piece
+    return len(str(piece))
 
 
-def _extend(block: Any, piece: Any) -> bool:
+def _add_block(blocks: list[Any], piece: Any) -> int:
     """A block of reasoning streams as many, the last of which has the signature of their joined text."""
-    if not (isinstance(block, dict) and isinstance(piece, dict)) or block.get("signature"):
-        return False
-    text = _STREAMED_TEXT.get(block.get("type", ""))
-    if text is None or (block["type"], block.get("index")) != (piece.get("type"), piece.get("index")):
-        return False
+    if not (blocks and _continues(blocks[-1], piece)):
+        blocks.append(piece)
+        return len(str(piece))
+    block, text = blocks[-1], _STREAMED_TEXT[piece["type"]]
     before, more = block.get(text) or "", piece.get(text) or ""
-    repeats_it_all = piece.get("signature") and more == before
-    block |= {key: value for key, value in piece.items() if value} | {text: before if repeats_it_all else before + more}
-    return True
+    if piece.get("signature") and more == before:
+        more = ""  # The signed piece repeats the whole text.
+    block |= {key: value for key, value in piece.items() if value} | {text: before + more}
+    return len(more)
+
+
+def _continues(block: Any, piece: Any) -> bool:
+    return (
+        isinstance(block, dict)
+        and isinstance(piece, dict)
+        and block.get("type") in _STREAMED_TEXT
+        and not block.get("signature")
+        and (block["type"], block.get("index")) == (piece.get("type"), piece.get("index"))
+    )

@@ -39,8 +39,8 @@ class Prices:
 
 def load_prices() -> Prices:
     """Blocks for about a tenth of a second. Entries are cut down as they are parsed, so the table is never whole."""
-    table = json.loads(distribution("litellm").locate_file(_TABLE).read_text("utf-8"), object_hook=_cut_down)
-    priced = {name: entry for name, entry in table.items() if entry}
+    table = json.loads(distribution("litellm").locate_file(_TABLE).read_bytes(), object_hook=_cut_down)
+    priced = {name: entry for name, entry in table.items() if isinstance(entry, tuple)}
     shared: dict[Price, Price] = {}
     # The best-known models are listed without their provider.
     bare = {f"{provider}/{name}": price for name, (provider, price) in priced.items() if "/" not in name}
