@@ -1,1 +1,18 @@
-"""The Treadle SDK."""
+"""The Treadle SDK. docs/sdk.md is its manual."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from treadle.sdk import Client, Frame, TreadleError, Turn
+else:
+
+    def __getattr__(name: str) -> object:
+        # Every service process imports this package on its way to `treadle serve`, and needs no HTTP client.
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from treadle import sdk
+
+        return getattr(sdk, name)
+
+
+__all__ = ["Client", "Frame", "TreadleError", "Turn"]

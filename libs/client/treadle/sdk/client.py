@@ -1,0 +1,43 @@
+import os
+from typing import Self
+
+from treadle.sdk.conversations import Conversations
+from treadle.sdk.datasets import Datasets
+from treadle.sdk.identity import Keys, Tenants
+from treadle.sdk.threads import Threads
+from treadle.sdk.tools import Tools
+from treadle.sdk.transport import Transport
+
+DEFAULT_URL = "http://127.0.0.1:8420"
+
+
+class Client:
+    """Treadle's HTTP API, as one key sees it.
+
+    `url` and `api_key` default to `TREADLE_URL` and `TREADLE_API_KEY`. A request that meets a broken connection or an
+    unavailable server is tried again for `retry_seconds`; a POST repeats its idempotency key, so it acts only once.
+    """
+
+    def __init__(self, url: str | None = None, api_key: str | None = None, *, retry_seconds: float = 30) -> None:
+        url = url or os.environ.get("TREADLE_URL") or DEFAULT_URL
+        api_key = os.environ.get("TREADLE_API_KEY", "") if api_key is None else api_key
+        self._transport = Transport(url.strip(), api_key.strip(), retry_seconds)
+        self.conversations = Conversations(self._transport)
+        self.datasets = Datasets(self._transport)
+        self.keys = Keys(self._transport)
+        self.tenants = Tenants(self._transport)
+        self.threads = Threads(self._transport)
+        self.tools = Tools(self._transport)
+
+    async def wait_ready(self, seconds: float | None = None) -> None:
+        """Return once the server can do work, or raise after `seconds` (by default `retry_seconds`)."""
+        await self._transport.get("/readyz", retry_seconds=seconds)
+
+    async def aclose(self) -> None:
+        await self._transport.aclose()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()

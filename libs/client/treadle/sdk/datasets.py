@@ -1,0 +1,54 @@
+import asyncio
+import os
+from collections.abc import AsyncIterator
+from pathlib import Path
+from typing import IO, Literal
+
+from treadle.sdk.errors import failure
+from treadle.sdk.transport import POLL_SECONDS, Transport, parse, segment
+from treadle_contracts.api import Dataset
+from treadle_contracts.values import Page
+
+
+class Datasets:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+
+    async def upload(
+        self,
+        file: str | os.PathLike[str],
+        *,
+        conversation_id: str | None = None,
+        name: str | None = None,
+        encoding: str | None = None,
+        decimal: Literal[".", ","] | None = None,
+        date_order: Literal["dmy", "mdy"] | None = None,
+        idempotency_key: str | None = None,
+    ) -> Dataset:
+        """Stream a file from disk, and wait until it is a table."""
+        path = Path(file)
+        form = {"name": name, "encoding": encoding, "decimal": decimal, "date_order": date_order}
+        with await asyncio.to_thread(_open_regular, path) as content:
+            response = await self._transport.upload(
+                "/v1/datasets", idempotency_key, path.name, content, conversation_id=conversation_id, **form
+            )
+        dataset = parse(response, Dataset)
+        while dataset.status == "reading":
+            await asyncio.sleep(POLL_SECONDS)
+            dataset = await self.get(dataset.id)
+        if dataset.status == "failed":
+            raise failure(422, "unreadable_table", dataset.error or f"{path.name} could not be read as a table.")
+        return dataset
+
+    async def get(self, dataset_id: str) -> Dataset:
+        return parse(await self._transport.get(f"/v1/datasets/{segment(dataset_id)}"), Dataset)
+
+    def list(self) -> AsyncIterator[Dataset]:
+        """Newest first."""
+        return self._transport.items("/v1/datasets", Page[Dataset])
+
+
+def _open_regular(path: Path) -> IO[bytes]:
+    if path.exists() and not path.is_file():
+        raise OSError(f"{path} is not a regular file, which an upload needs in order to retry. Save it to one first.")
+    return path.open("rb")

@@ -1,0 +1,131 @@
+"""Requests that outlast a restart: each is tried again for a bounded time, a POST always under the same key."""
+
+import asyncio
+import random
+import time
+import uuid
+from collections.abc import AsyncIterator
+from typing import IO, TypeVar
+from urllib.parse import quote
+
+import httpx
+from pydantic import BaseModel, ValidationError
+
+from treadle.sdk.errors import failure, refusal, unexpected, unreachable
+from treadle_contracts.values import Json, Page, storable
+
+M = TypeVar("M", bound=BaseModel)
+
+PAGE_SIZE = 1000
+POLL_SECONDS = 0.25
+_SILENCE_SECONDS = 60
+"""Streams have keep-alives and slow requests are answered 202, so this much silence means a dead connection."""
+_PASSING_STATUSES = frozenset({502, 503, 504})
+_LOOPBACK = frozenset({"127.0.0.1", "::1", "localhost"})
+
+
+def segment(name: str) -> str:
+    """A caller's id or name, as one part of a path."""
+    return quote(storable(name), safe="")
+
+
+def new_key() -> str:
+    return uuid.uuid4().hex
+
+
+def parse(response: httpx.Response, answer: type[M]) -> M:
+    try:
+        return answer.model_validate_json(response.content)
+    except ValidationError as error:
+        raise unexpected(response) from error
+
+
+class Transport:
+    def __init__(self, url: str, api_key: str, retry_seconds: float) -> None:
+        if not (api_key.isascii() and api_key.isprintable()):
+            raise failure(400, "bad_api_key", "The API key has characters that no key has. Copy it again.")
+        base_url = _base_url(url)
+        self._retry_seconds = retry_seconds
+        self._http = httpx.AsyncClient(
+            base_url=base_url,
+            headers={"Authorization": f"Bearer {api_key}"} if api_key else None,
+            timeout=httpx.Timeout(_SILENCE_SECONDS, connect=5),
+            limits=httpx.Limits(max_connections=None),  # Each open stream holds one.
+            trust_env=base_url.host not in _LOOPBACK,  # HTTP_PROXY leads away from this machine.
+        )
+
+    async def aclose(self) -> None:
+        await self._http.aclose()
+
+    async def get(self, path: str, *, retry_seconds: float | None = None, **query: str | int | None) -> httpx.Response:
+        request = self._http.build_request("GET", path, params=_given(query))
+        return await self._send(request, retry_seconds=retry_seconds)
+
+    async def items(self, path: str, page_type: type[Page[M]], cursor: str | None = None) -> AsyncIterator[M]:
+        """Every item of a list, fetching each page when it is reached."""
+        while True:
+            page = parse(await self.get(path, cursor=cursor, limit=PAGE_SIZE), page_type)
+            for item in page.items:
+                yield item
+            if (cursor := page.next_cursor) is None:
+                return
+
+    async def post(self, path: str, key: str | None, /, **fields: object) -> httpx.Response:
+        return await self._send(self._http.build_request("POST", path, headers=_keyed(key), json=_given(fields)))
+
+    async def upload(self, path: str, key: str | None, name: str, file: IO[bytes], /, **form: object) -> httpx.Response:
+        """Reads the file a chunk at a time, and from its start again on each try."""
+        files = {"file": (storable(name), file)}
+        request = self._http.build_request("POST", path, headers=_keyed(key), data=_given(form), files=files)
+        return await self._send(request)
+
+    async def open_stream(self, path: str, last_event_id: str | None) -> httpx.Response:
+        """The caller closes the response."""
+        headers = _given({"Accept": "text/event-stream", "Last-Event-ID": last_event_id})
+        return await self._send(self._http.build_request("GET", path, headers=headers), stream=True)
+
+    async def _send(
+        self, request: httpx.Request, *, stream: bool = False, retry_seconds: float | None = None
+    ) -> httpx.Response:
+        patience = self._retry_seconds if retry_seconds is None else retry_seconds
+        deadline, backoff = None, 0.1
+        while True:
+            pause = backoff * random.uniform(0.5, 1)
+            try:
+                response = await self._http.send(request, stream=stream)
+                if response.is_success:
+                    return response
+                await response.aread()
+            except httpx.RequestError as cause:
+                error = unreachable(self._http.base_url, cause)
+            else:
+                error = refusal(response)
+                if response.status_code not in _PASSING_STATUSES:
+                    raise error
+                if (asked := response.headers.get("Retry-After", "")).isdecimal():
+                    pause += int(asked)
+            # Counted from the first failure, so that a long upload has as many tries as a short request.
+            deadline = deadline or time.monotonic() + patience
+            if time.monotonic() + pause > deadline:
+                raise error
+            await asyncio.sleep(pause)
+            backoff = min(backoff * 2, 1)
+
+
+def _base_url(url: str) -> httpx.URL:
+    mistake = failure(400, "bad_url", f"{url!r} is not an HTTP address. Give one like http://127.0.0.1:8420.")
+    try:
+        parsed = httpx.URL(url)
+    except httpx.InvalidURL as error:
+        raise mistake from error
+    if parsed.scheme not in {"http", "https"} or not parsed.host or not 0 <= (parsed.port or 0) <= 65535:
+        raise mistake
+    return parsed
+
+
+def _keyed(key: str | None) -> dict[str, str]:
+    return {"Idempotency-Key": key or new_key()}
+
+
+def _given(fields: Json) -> Json:
+    return {name: storable(value) for name, value in fields.items() if value is not None}
