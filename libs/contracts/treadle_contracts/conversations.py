@@ -10,6 +10,7 @@ from treadle_contracts.effects import Done, Failed
 from treadle_contracts.identity import Principal
 from treadle_contracts.models import AssistantMessage, ModelAnswered, ModelChoice, ModelErred, Usage
 from treadle_contracts.queries import Query
+from treadle_contracts.threads import CommandRefused
 from treadle_contracts.tools import ToolAnswered, ToolResult, ToolSpec
 from treadle_contracts.values import Json, Page, Tagged, Value
 
@@ -45,8 +46,9 @@ class Configured(Tagged):
 
 
 class SendMessage(Configured):
+    """The command's id becomes the id of its turn."""
+
     type: Literal["send_message"] = "send_message"
-    turn_id: str
     text: str
 
 
@@ -193,13 +195,6 @@ class TurnEnded(Tagged):
     """The step whose text was still streaming. Viewers drop that text."""
 
 
-class CommandFailed(Tagged):
-    """A command was accepted, and could not be carried out."""
-
-    type: Literal["command_failed"] = "command_failed"
-    error: TurnError
-
-
 ConversationEvent = Annotated[
     ConversationStarted
     | ConfigChanged
@@ -215,7 +210,7 @@ ConversationEvent = Annotated[
     | ToolCallFinished
     | CancelRequested
     | TurnEnded
-    | CommandFailed,
+    | CommandRefused,
     Field(discriminator="type"),
 ]
 

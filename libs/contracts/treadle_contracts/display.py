@@ -3,6 +3,7 @@
 from typing import Any, Literal
 
 from treadle_contracts import conversations as events
+from treadle_contracts.threads import CommandRefused
 from treadle_contracts.values import Json, Tagged, Value
 
 FrameType = Literal[
@@ -47,7 +48,7 @@ def display_delta(delta: Delta) -> Frame:
     return _output(frame_type, verb, delta.turn_id, delta.step, delta.text, attempt=delta.attempt, offset=delta.offset)
 
 
-def display(event: Tagged) -> list[Frame]:  # noqa: C901 - one case for each event
+def display(event: Tagged) -> list[Frame]:
     """Stateless, so that any gateway can resume a stream from any event."""
     match event:
         case events.DatasetAttached(dataset_id=dataset_id, table=table):
@@ -74,8 +75,8 @@ def display(event: Tagged) -> list[Frame]:  # noqa: C901 - one case for each eve
             return [_tool("tool_result", "update", event, result=event.result.model_dump(mode="json"))]
         case events.TurnEnded():
             return _ending(event)
-        case events.CommandFailed(error=error):
-            return [_notice("error", None, error.model_dump())]
+        case CommandRefused():
+            return _refusal(event)
     return []
 
 
@@ -98,6 +99,14 @@ def _ending(event: events.TurnEnded) -> list[Frame]:
     if event.error:
         frames.append(_notice("error", turn_id, event.error.model_dump()))
     return [*frames, _meta("idle", turn_id), _meta("done", turn_id, end_reason=event.end_reason)]
+
+
+def _refusal(event: CommandRefused) -> list[Frame]:
+    error = {"kind": "refused", "code": event.problem.code, "message": event.problem.detail}
+    if not event.command_id.startswith("turn_"):
+        return [_notice("error", None, error)]
+    # Its sender may have had a 202, and be waiting for this turn to end.
+    return [_notice("error", event.command_id, error), _meta("done", event.command_id, end_reason="error")]
 
 
 def _output(frame_type: FrameType, verb: Verb, turn_id: str, step: int, text: str, **more: int) -> Frame:

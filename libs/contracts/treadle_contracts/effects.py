@@ -60,6 +60,10 @@ class Failed(Tagged):
     cause: Literal["dead_letter", "outcome_unknown"]
     message: str
 
+    @classmethod
+    def dead_letter(cls) -> "Failed":
+        return cls(cause="dead_letter", message="This kept failing. An operator can find why among the dead letters.")
+
 
 class CallClaimed(Tagged):
     """Opens the `call` thread of work that must not run twice."""

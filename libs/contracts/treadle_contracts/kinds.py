@@ -33,7 +33,7 @@ class Kind(Generic[S, B, E]):
     events: Any
     """The tagged union of its events."""
     decide: Callable[[S, Input[B]], Sequence[E]]
-    """May raise `Refused`. A command that is not refused must cause an event, or a redelivery would take it again."""
+    """A command to a thread that exists must cause an event, if only a refusal, or a redelivery would take it again."""
     evolve: Callable[[S, Recorded[E]], S]
     pending: Callable[[S], Mapping[int, Work]] = lambda _: {}
     """The work that the thread waits for, by the sequence of the event that asked for it."""
@@ -61,7 +61,8 @@ class Kind(Generic[S, B, E]):
             for sequence, event in enumerate(decided, folded.sequence + 1)
         )
         after = self._advance(folded, received, events)
-        return after, self.commit_type(input=received, events=events, awaits=tuple(self.pending(after.state)))
+        recorded = received.model_copy(update={"reply_to": None})
+        return after, self.commit_type(input=recorded, events=events, awaits=tuple(self.pending(after.state)))
 
     def fold(self, folded: Folded[S], commits: Iterable[Commit[B, E]]) -> Folded[S]:
         for commit in commits:

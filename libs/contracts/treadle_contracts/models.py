@@ -1,8 +1,10 @@
 """A call to a chat model: what is asked, what comes back, and what it cost."""
 
+import hashlib
 from typing import Annotated, Literal
 
 from pydantic import Field
+from pydantic_core import to_json
 
 from treadle_contracts.effects import Work
 from treadle_contracts.tools import ToolSpec
@@ -55,6 +57,11 @@ class ModelRequest(Value):
     system: str
     messages: tuple[ChatMessage, ...]
     tools: tuple[ToolSpec, ...] = ()
+
+
+def prompt_sha256(body: Json) -> str:
+    """Of a request's body as compact UTF-8 JSON, with its keys in the order they were written."""
+    return hashlib.sha256(to_json(body)).hexdigest()
 
 
 class Usage(Value):

@@ -15,7 +15,7 @@ class Problem(Value):
 
 
 class Refused(Exception):
-    """Raised by rules, queries and routes alike; the gateway answers with the problem."""
+    """Raised by queries and routes alike; the gateway answers with the problem."""
 
     def __init__(self, status: int, code: str, detail: str) -> None:
         super().__init__(detail)
@@ -29,3 +29,11 @@ class Refused(Exception):
 def not_found(what: str) -> Refused:
     """The same answer whether the thing is absent or someone else's."""
     return Refused(404, "not_found", f"There is no such {what}. Check the id, and that this key's user owns it.")
+
+
+def unavailable(why: str) -> Refused:
+    return Refused(503, "unavailable", f"{why}. Try again shortly.")
+
+
+def internal_error() -> Refused:
+    return Refused(500, "internal", "Treadle failed to handle this. The service's log has the cause.")

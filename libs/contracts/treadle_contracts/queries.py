@@ -23,6 +23,16 @@ class Query(Value, Generic[A]):
         return Reply.__class_getitem__(answer)  # type: ignore[return-value]
 
 
+class Pong(Value):
+    pass
+
+
+class Ping(Query[Pong]):
+    """Every service answers it once it is at work."""
+
+    name = "ping"
+
+
 class Reply(Value, Generic[A]):
     answer: A | None = None
     problem: Problem | None = None

@@ -47,9 +47,9 @@ class Subjects:
         """Where a command, effect or outcome goes when it keeps failing: its own subject, from the service on."""
         return f"{self.prefix}.dead.{subject.split('.', 2)[2]}"
 
-    def withdrawn(self, service: str) -> str:
+    def withdrawn(self, service: str, lane: str) -> str:
         """Tells a service's executors at once that an effect is no longer wanted."""
-        return f"{self.prefix}.withdrawn.{service}"
+        return f"{self.prefix}.withdrawn.{service}.{lane}"
 
     def query(self, service: str, name: str) -> str:
         return f"{self.prefix}.query.{service}.{name}"

@@ -7,6 +7,7 @@ from typing import Generic, Literal, TypeVar
 from pydantic import SerializeAsAny
 
 from treadle_contracts.identity import Principal
+from treadle_contracts.problems import Problem
 from treadle_contracts.values import Json, Tagged, Value, digest
 
 B = TypeVar("B", bound=Tagged, covariant=True)
@@ -43,6 +44,8 @@ class Input(Value, Generic[B]):
     principal: Principal | None = None
     fingerprint: str | None = None
     """Of a command's request, to tell a retry from another request under the same idempotency key."""
+    reply_to: str | None = None
+    """Where the sender of a command waits for its receipt."""
     effect: int | None = None
     """The sequence of the effect that an outcome answers."""
 
@@ -66,6 +69,22 @@ class Commit(Value, Generic[B, E]):
     @property
     def sequence(self) -> int:
         return self.events[-1].sequence
+
+
+class CommandRefused(Tagged):
+    """A refusal is an event, so that every replica agrees on it and a sender who did not wait can still learn of it."""
+
+    type: Literal["command_refused"] = "command_refused"
+    command_id: str
+    problem: Problem
+
+
+class Receipt(Value):
+    """What a thread's owner tells the sender of a command."""
+
+    position: int = 0
+    """Where the command's commit is in the log stream."""
+    problem: Problem | None = None
 
 
 class ThreadEvent(Value):

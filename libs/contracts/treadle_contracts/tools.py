@@ -9,9 +9,8 @@ from pydantic import Field
 from treadle_contracts.datasets import Column, Table
 from treadle_contracts.effects import Work
 from treadle_contracts.identity import Principal
-from treadle_contracts.queries import Query
 from treadle_contracts.threads import Thread
-from treadle_contracts.values import Json, Page, Tagged, Value
+from treadle_contracts.values import Json, Tagged, Value
 
 
 class ToolSpec(Value):
@@ -92,11 +91,6 @@ class ToolsRegistered(Tagged):
 
     type: Literal["tools_registered"] = "tools_registered"
     tools: tuple[ToolSpec, ...]
-
-
-class ListTools(Query[Page[ToolSpec]]):
-    service = "turns"
-    name = "list_tools"
 
 
 def closest(wanted: str, known: Iterable[str]) -> tuple[Alternative, ...]:

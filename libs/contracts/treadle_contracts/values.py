@@ -30,6 +30,10 @@ class Opaque(Tagged):
 
     model_config = ConfigDict(extra="allow")
 
+    @classmethod
+    def of(cls, value: Tagged) -> "Opaque":
+        return cls.model_validate(value.model_dump(mode="json"))
+
 
 class Page(Value, Generic[T]):
     items: list[T]

@@ -67,6 +67,12 @@ class Settings(BaseSettings):
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     crash_at: str | None = Field(None, pattern=r"^[a-z_.]+(:[1-9][0-9]*)?$")
 
+    def required(self, name: Literal["nats_url", "postgres_url"]) -> str:
+        url: str | None = getattr(self, name)
+        if url is None:
+            raise SettingsError([f"{name} (TREADLE_{name.upper()}): must be set, unless `treadle up` runs the service"])
+        return url
+
     @classmethod
     def settings_customise_sources(
         cls,

@@ -1,0 +1,151 @@
+"""Works one queue: fetches only for free slots, heartbeats what it holds, and acknowledges what is done."""
+
+import asyncio
+import json
+import logging
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from nats.aio.client import Client
+from nats.aio.msg import Msg
+from nats.js.api import ConsumerConfig
+
+from treadle_runtime.outages import OUTAGES, Outage, persist
+from treadle_runtime.streams import Stream
+from treadle_runtime.telemetry import span
+
+logger = logging.getLogger(__name__)
+
+MAX_DELIVERIES = 6
+_PULL_SECONDS = 2
+_PULL_RAN_OUT = {"404", "408"}
+
+
+class Later(Exception):
+    """Hands a message back until it is due."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lane:
+    name: str
+    stream: Stream
+    subject: str
+    slots: int
+    handle: Callable[[Msg], Awaitable[None]]
+    give_up: Callable[[Msg, str], Awaitable[None]]
+    """Called with the reason, in place of `handle`, for a message that keeps failing."""
+
+
+class Consumer:
+    def __init__(self, connection: Client, lane: Lane, *, ack_wait: float, on_trouble: Callable[[], None]) -> None:
+        self._connection = connection
+        self._lane = lane
+        self._ack_wait = ack_wait
+        self._on_trouble = on_trouble
+        self._held: dict[asyncio.Task[None], Msg] = {}
+        self._freed = asyncio.Event()
+
+    async def ensure(self) -> None:
+        lane = self._lane
+        config = ConsumerConfig(
+            name=lane.name,
+            durable_name=lane.name,
+            filter_subject=lane.subject,
+            ack_wait=self._ack_wait,
+            max_ack_pending=-1,
+        )
+        await self._connection.jetstream().add_consumer(lane.stream.name, config)
+
+    async def fetch(self) -> None:
+        while True:
+            while len(self._held) >= self._lane.slots:
+                self._freed.clear()
+                await self._freed.wait()
+            try:
+                await self._pull(self._lane.slots - len(self._held))
+            except OUTAGES as outage:
+                logger.warning("Cannot fetch for %s: %r", self._lane.name, outage)
+                self._on_trouble()
+                await asyncio.sleep(0.25)
+
+    async def heartbeat(self) -> None:
+        while True:
+            await asyncio.sleep(self._ack_wait / 3)
+            with suppress(*OUTAGES):
+                for message in list(self._held.values()):
+                    await message.in_progress()
+
+    async def drain(self, seconds: float) -> None:
+        """Let what is held finish, and hand back whatever takes longer. Fetching must have stopped."""
+        if not self._held:
+            return
+        _, unfinished = await asyncio.wait(self._held, timeout=seconds)
+        messages = [self._held[task] for task in unfinished]
+        for task in unfinished:
+            task.cancel()
+        await asyncio.gather(*unfinished, return_exceptions=True)
+        with suppress(*OUTAGES):
+            for message in messages:
+                await message.nak()
+
+    async def _pull(self, wanted: int) -> None:
+        """Starts each message as it arrives, where nats-py's `fetch` may sit on one while it waits for more."""
+        ended = asyncio.Event()
+        status = None
+
+        async def start(message: Msg) -> None:
+            nonlocal wanted, status
+            if message.reply:
+                task = asyncio.create_task(self._work(message))
+                self._held[task] = message
+                task.add_done_callback(self._release)
+                wanted -= 1
+            else:
+                status = message.headers
+            if status or not wanted:
+                ended.set()
+
+        inbox = self._connection.new_inbox()
+        subscription = await self._connection.subscribe(inbox, cb=start)
+        try:
+            request = json.dumps({"batch": wanted, "expires": _PULL_SECONDS * 10**9}).encode()
+            subject = f"$JS.API.CONSUMER.MSG.NEXT.{self._lane.stream.name}.{self._lane.name}"
+            await self._connection.publish(subject, request, reply=inbox)
+            async with asyncio.timeout(_PULL_SECONDS + 1):
+                await ended.wait()
+        except TimeoutError:
+            raise Outage("the server did not answer") from None
+        finally:
+            await subscription.unsubscribe()
+        if status and status.get("Status") not in _PULL_RAN_OUT:
+            raise Outage(status)
+
+    def _release(self, task: asyncio.Task[None]) -> None:
+        del self._held[task]
+        self._freed.set()
+        if not task.cancelled() and (error := task.exception()):
+            logger.error("A message of %s was left to be delivered again", self._lane.name, exc_info=error)
+
+    async def _work(self, message: Msg) -> None:
+        # Outages are waited out in place, so only faults and crashes count as deliveries.
+        lane, deliveries = self._lane, message.metadata.num_delivered
+        reason = f"Its worker stopped before finishing it {MAX_DELIVERIES} times."
+        with span(lane.name, message.headers):
+            if deliveries <= MAX_DELIVERIES:
+                try:
+                    await persist(lambda: lane.handle(message))
+                except Later as later:
+                    return await message.nak(later.seconds)
+                except Exception as error:
+                    logger.exception("Delivery %d of %s failed", deliveries, message.subject)
+                    if deliveries < MAX_DELIVERIES:
+                        return await message.nak(0.05 * 2**deliveries)
+                    reason = f"{type(error).__name__}: {error}"[:2000]
+                else:
+                    return await message.ack()
+            await persist(lambda: lane.give_up(message, reason))
+            await message.ack()

@@ -1,0 +1,91 @@
+"""A service's own schema in Postgres, migrated at start."""
+
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import asyncpg
+from alembic.config import Config
+from alembic.runtime.environment import EnvironmentContext
+from alembic.script import ScriptDirectory
+from pydantic_core import from_json, to_json
+from sqlalchemy import Connection, func, select
+from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import TimeoutError as PoolTimeoutError
+from sqlalchemy.ext.asyncio import AsyncConnection, create_async_engine
+from sqlalchemy.schema import CreateSchema
+
+from treadle_runtime.outages import Outage, persist
+from treadle_runtime.service import Service
+
+_RUNTIME_MIGRATIONS = Path(__file__).with_name("migrations")
+_NO_SUCH_TABLE = "42P01"
+_AWAY = ("08", "40", "53", "57")  # SQLSTATE classes: connection, deadlock, resources, shutdown.
+
+
+class Database:
+    def __init__(self, service: Service, migrations: Path) -> None:
+        self._schema = f"{service.settings.prefix}_{service.name}"
+        self._migrations = migrations
+        url, options = service.settings.required("postgres_url"), {"search_path": f"{self._schema},public"}
+        self._engine = create_async_engine(
+            "postgresql+asyncpg://",
+            async_creator=lambda: asyncpg.connect(url, server_settings=options, timeout=5),
+            pool_size=8,
+            max_overflow=0,
+            pool_timeout=10,
+            hide_parameters=True,
+            json_serializer=lambda value: to_json(value).decode(),
+            json_deserializer=from_json,
+        )
+
+    @classmethod
+    async def open(cls, service: Service, migrations: Path) -> "Database":
+        """`migrations` is the folder of the service's Alembic revisions. The runtime's own are added to them."""
+        logging.getLogger("alembic").setLevel(logging.WARNING)
+        database = cls(service, migrations)
+        service.stack.push_async_callback(database._engine.dispose)
+        service.check("postgres", database._ping)
+        await persist(database._migrate)
+        return database
+
+    @asynccontextmanager
+    async def transaction(self) -> AsyncIterator[AsyncConnection]:
+        """Raises `Outage` if Postgres is away, or if the schema had been dropped, which is then made anew."""
+        try:
+            async with self._begin() as connection:
+                yield connection
+        except DBAPIError as error:
+            if getattr(error.orig, "sqlstate", None) != _NO_SUCH_TABLE:
+                raise
+            await self._migrate()
+            raise Outage(f"the schema {self._schema} was missing") from error
+
+    @asynccontextmanager
+    async def _begin(self) -> AsyncIterator[AsyncConnection]:
+        try:
+            async with self._engine.begin() as connection:
+                yield connection
+        except (OSError, PoolTimeoutError, DBAPIError, asyncpg.PostgresError) as error:
+            state = getattr(getattr(error, "orig", error), "sqlstate", None)
+            if state and not state.startswith(_AWAY):
+                raise
+            raise Outage(f"Postgres is away: {error!r}") from error
+
+    async def _ping(self) -> None:
+        async with self._begin() as connection:
+            await connection.execute(select(1))
+
+    async def _migrate(self) -> None:
+        async with self._begin() as connection:
+            await connection.execute(select(func.pg_advisory_xact_lock(func.hashtext(self._schema))))
+            if not await connection.scalar(select(func.to_regnamespace(self._schema).is_not(None))):
+                await connection.execute(CreateSchema(self._schema))
+            await connection.run_sync(self._upgrade)
+
+    def _upgrade(self, connection: Connection) -> None:
+        scripts = ScriptDirectory(self._migrations, version_locations=[_RUNTIME_MIGRATIONS, self._migrations])
+        with EnvironmentContext(Config(), scripts, fn=lambda at, _: scripts._upgrade_revs("heads", at)) as context:
+            context.configure(connection=connection, version_table_schema=self._schema)
+            context.run_migrations()

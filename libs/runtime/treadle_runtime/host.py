@@ -1,0 +1,97 @@
+"""The one host of every kind of thread: load, decide, append, publish."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Any, Generic, TypeVar
+from weakref import WeakValueDictionary
+
+from treadle_contracts.effects import Effect, Work
+from treadle_contracts.kinds import Kind
+from treadle_contracts.threads import Commit, Input, Thread
+from treadle_contracts.values import Tagged
+from treadle_runtime.log import Entry
+from treadle_runtime.service import Service
+from treadle_runtime.states import Known, States
+from treadle_runtime.streams import Conflict
+
+S = TypeVar("S")
+B = TypeVar("B", bound=Tagged)
+E = TypeVar("E", bound=Tagged)
+
+Consult = Callable[[S, Input[B]], Awaitable[Input[B]]]
+"""Adds to an input what the rules need from outside the thread, so that it is recorded with the decision."""
+
+
+class Host(Generic[S, B, E]):
+    def __init__(self, service: Service, kind: Kind[S, B, E], consult: Consult[S, B] | None = None) -> None:
+        self.kind = kind
+        self._service = service
+        self._consult = consult
+        self._states = States(kind, service.log, service.snapshots)
+        # These only spare this process from losing races to itself. The log's guard is what keeps a thread whole.
+        self._turns = WeakValueDictionary[Thread, asyncio.Lock]()
+
+    async def take(self, received: Input[B]) -> Entry[Commit[B, E]] | None:
+        """Returns the input's commit, which for a repeated command is the first one, or None if it was ignored."""
+        thread, states, crashes = received.thread, self._states, self._service.crashes
+        async with self._turns.setdefault(thread, asyncio.Lock()):
+            known = await states.recall(thread)
+            while True:
+                informed = await self._consult(known.folded.state, received) if self._consult else received
+                folded, commit = self.kind.step(known.folded, informed)
+                if commit is None:
+                    # With no append there is no guard, so the leader must confirm that the state was the latest.
+                    stale, known = known, await states.catch_up(thread, known)
+                    if known is stale:
+                        return await self._ignore(received, known)
+                    continue
+                crashes.passing("host.before_append")
+                try:
+                    after = Known(folded, await self._service.log.append(commit, after=known.position))
+                except Conflict:
+                    stale, known = known, await states.catch_up(thread, known)
+                    if known is stale:
+                        known = await states.catch_up(thread, states.empty)
+                    continue
+                crashes.passing("host.after_append")
+                await states.remember(thread, after, since=known)
+                await self._announce(received, known, after)
+                crashes.passing("host.after_publish")
+                return Entry(after.position, commit)
+
+    async def state(self, thread: Thread, *, at_least: int) -> S:
+        """The state after event `at_least`, or a later one."""
+        known = await self._states.recall(thread)
+        if known.folded.sequence < at_least:
+            known = await self._states.catch_up(thread, known)
+        return known.folded.state
+
+    async def reissue(self, thread: Thread) -> None:
+        """Queue again all that the thread waits for. Executors drop whatever turns out to be done."""
+        await self._issue_all(thread, await self._states.catch_up(thread, await self._states.recall(thread)))
+
+    async def _ignore(self, received: Input[B], known: Known[S]) -> Entry[Commit[B, E]] | None:
+        # Whoever took this input first may have died between its append and its publish.
+        thread, log = received.thread, self._service.log
+        await self._issue_all(thread, known)
+        if sequence := known.folded.commands.get(received.id):
+            async for entry in log.read(thread, self.kind.commit_type, after=await log.seek(thread, sequence)):
+                if entry.commit.sequence == sequence:
+                    return entry
+        return None
+
+    async def _announce(self, received: Input[B], before: Known[S], after: Known[S]) -> None:
+        queues = self._service.queues
+        old, new = self._effects(received.thread, before), self._effects(received.thread, after)
+        for sequence in old.keys() - new.keys() - {received.effect}:
+            await queues.withdraw(old[sequence])
+        for sequence in sorted(new.keys() - old.keys()):
+            await queues.issue(new[sequence])
+
+    async def _issue_all(self, thread: Thread, known: Known[S]) -> None:
+        for effect in self._effects(thread, known).values():
+            await self._service.queues.issue(effect)
+
+    def _effects(self, thread: Thread, known: Known[S]) -> dict[int, Effect[Any]]:
+        pending = self.kind.pending(known.folded.state).items()
+        return {sequence: Effect[Work](thread=thread, sequence=sequence, work=work) for sequence, work in pending}

@@ -1,0 +1,85 @@
+"""The log: one subject per thread, one message per commit."""
+
+from collections.abc import AsyncIterator
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from treadle_contracts.subjects import Subjects
+from treadle_contracts.threads import Commit, Thread
+from treadle_contracts.values import Opaque, Value
+from treadle_runtime.payloads import Payloads
+from treadle_runtime.streams import Stored, Stream
+from treadle_runtime.telemetry import trace_headers
+
+C = TypeVar("C", bound=Commit[Any, Any])
+AnyCommit = Commit[Opaque, Opaque]
+
+_WORTH_SEEKING = 100
+
+
+class Entry(NamedTuple, Generic[C]):
+    position: int
+    commit: C
+
+
+class _Awaited(Value):
+    awaits: tuple[int, ...]
+
+
+class Log:
+    def __init__(self, stream: Stream, subjects: Subjects, payloads: Payloads) -> None:
+        self._stream = stream
+        self._subjects = subjects
+        self._payloads = payloads
+
+    async def append(self, commit: Commit[Any, Any], *, after: int) -> int:
+        """Raises `Conflict` unless the thread's last commit is at `after`. That guard is the platform's only lock."""
+        thread = commit.input.thread
+        traced = commit.model_copy(update={"traceparent": trace_headers().get("traceparent")})
+        data = await self._payloads.pack(thread.tenant, traced)
+        return await self._stream.append(self._subjects.log(thread), data, after=after)
+
+    async def read(self, thread: Thread, commit_type: type[C], *, after: int = 0) -> AsyncIterator[Entry[C]]:
+        """The thread's commits after a position, up to its true end."""
+        async for page in self.pages(self._subjects.log(thread), commit_type, after=after):
+            for entry in page:
+                yield entry
+
+    async def pages(self, subject: str, commit_type: type[C], *, after: int = 0) -> AsyncIterator[list[Entry[C]]]:
+        """The commits of every thread that a subject matches. A page is cut short by each large commit."""
+        async for page in self._stream.pages(subject, after=after):
+            entries = []
+            for stored in page:
+                entries.append(await self.open(stored, commit_type))
+                if Payloads.is_large(stored.data):
+                    yield entries
+                    entries = []
+            if entries:
+                yield entries
+
+    async def next(self, thread: Thread, commit_type: type[C], *, after: int = 0) -> Entry[C] | None:
+        stored = await self._stream.next(self._subjects.log(thread), after=after)
+        return await self.open(stored, commit_type) if stored else None
+
+    async def awaits(self, thread: Thread, sequence: int) -> bool:
+        """Whether the thread still waits for this effect."""
+        last = await self._stream.last(self._subjects.log(thread))
+        return last is not None and sequence in _Awaited.model_validate_json(last.data).awaits
+
+    async def seek(self, thread: Thread, sequence: int) -> int:
+        """A position to read from that comes shortly before the commit holding an event, found by halving."""
+        low, reached = 0, 0
+        high = await self._stream.end() if sequence > _WORTH_SEEKING else 0
+        while high - low > 1 and sequence - reached > _WORTH_SEEKING:
+            middle = (low + high) // 2
+            entry = await self.next(thread, AnyCommit, after=middle)
+            if entry and entry.commit.sequence < sequence:
+                low, reached = entry.position, entry.commit.sequence
+            else:
+                high = middle
+        return low
+
+    async def end(self) -> int:
+        return await self._stream.end()
+
+    async def open(self, stored: Stored, commit_type: type[C]) -> Entry[C]:
+        return Entry(stored.position, await self._payloads.unpack(stored.data, commit_type))

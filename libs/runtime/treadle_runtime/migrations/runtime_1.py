@@ -1,0 +1,20 @@
+"""Projection positions and open threads."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "runtime_1"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "positions",
+        sa.Column("projection", sa.Text, primary_key=True),
+        sa.Column("position", sa.BigInteger, nullable=False),
+    )
+    op.create_table(
+        "open_threads",
+        sa.Column("id", sa.Text, primary_key=True),
+        sa.Column("tenant", sa.Text, primary_key=True),
+    )

@@ -1,0 +1,115 @@
+"""Feeds a service's hosts from its command and outcome queues, and keeps their open threads moving."""
+
+import logging
+from datetime import UTC, datetime
+from typing import Any, TypeVar
+
+from nats.aio.msg import Msg
+from pydantic_core import to_json
+
+from treadle_contracts.effects import Done, Failed, Send, Timer
+from treadle_contracts.kinds import Kind
+from treadle_contracts.problems import Refused, not_found
+from treadle_contracts.subjects import OUTCOME
+from treadle_contracts.threads import CommandRefused, Commit, Input, Receipt
+from treadle_contracts.values import Opaque, Tagged
+from treadle_runtime.consumer import Lane, Later
+from treadle_runtime.database import Database
+from treadle_runtime.executor import Job
+from treadle_runtime.host import Consult, Host
+from treadle_runtime.log import Entry
+from treadle_runtime.open_threads import OpenThreads
+from treadle_runtime.outages import OUTAGES, Outage
+from treadle_runtime.service import Service
+from treadle_runtime.telemetry import trace_headers
+
+logger = logging.getLogger(__name__)
+S = TypeVar("S")
+B = TypeVar("B", bound=Tagged)
+E = TypeVar("E", bound=Tagged)
+
+_SLOTS = 256
+
+
+class Owner:
+    def __init__(self, service: Service, database: Database) -> None:
+        self._service = service
+        self._database = database
+        self._hosts: dict[str, Host[Any, Any, Any]] = {}
+        name, subjects, streams = service.name, service.subjects, service.streams
+        for lane, stream, subject, handle in (
+            ("command", streams.commands, subjects.commands(name), self._take_command),
+            (OUTCOME, streams.effects, subjects.effects(name, OUTCOME), self._take_outcome),
+        ):
+            service.consume(
+                Lane(
+                    name=f"{name}_{lane}",
+                    stream=stream,
+                    subject=subject,
+                    slots=_SLOTS,
+                    handle=handle,
+                    give_up=self._give_up,
+                )
+            )
+        service.execute(Timer, self._wait, slots=_SLOTS)
+        service.execute(Send, self._send, slots=_SLOTS)
+
+    def host(self, kind: Kind[S, B, E], consult: Consult[S, B] | None = None) -> Host[S, B, E]:
+        host = self._hosts[kind.name] = Host(self._service, kind, consult)
+        self._service.upkeep(OpenThreads(self._service, self._database, host).reissue)
+        return host
+
+    async def _take_command(self, message: Msg) -> None:
+        """A thread's commands are decided in the order they were stored, whichever replica was handed which."""
+        commands, own = self._service.streams.commands, message.metadata.sequence.stream
+        host, position = self._hosts[message.subject.split(".")[3]], 0
+        while (earlier := await commands.next(message.subject, after=position)) and earlier.position < own:
+            try:
+                await self._decide(host, earlier.data)
+            except Exception as error:
+                # The fault is not this command's. It waits until the other is decided or dead-lettered.
+                raise Outage(f"an earlier command on {message.subject} is failing") from error
+            position = earlier.position
+        await self._decide(host, message.data)
+
+    async def _decide(self, host: Host[Any, Any, Any], data: bytes) -> None:
+        command = await self._service.payloads.unpack(data, host.kind.input_type)
+        entry = await host.take(command)
+        if command.reply_to:
+            receipt = to_json(receipt_of(command, entry))
+            await self._service.connection.publish(command.reply_to, receipt, headers=trace_headers())
+
+    async def _take_outcome(self, message: Msg) -> None:
+        host = self._hosts[message.subject.split(".")[5].partition("_")[0]]
+        await host.take(await self._service.payloads.unpack(message.data, host.kind.input_type))
+
+    async def _give_up(self, message: Msg, reason: str) -> None:
+        """The thread learns of the failure first, so that nothing waits for ever on a dead letter."""
+        try:
+            lost = await self._service.payloads.unpack(message.data, Input[Opaque])
+            host = self._hosts[lost.thread.kind]
+            await host.take(host.kind.input_type(**dict(lost) | {"body": Failed.dead_letter()}))
+        except OUTAGES:
+            raise
+        except Exception:
+            logger.exception("The failure of %s could not be recorded in its thread", message.subject)
+        await self._service.queues.bury(message, reason)
+
+    async def _wait(self, job: Job[Timer]) -> Done:
+        if (left := (job.work.due_at - datetime.now(UTC)).total_seconds()) > 0:
+            raise Later(left)
+        return Done()
+
+    async def _send(self, job: Job[Send]) -> Done:
+        await self._service.queues.send(job.work.command)
+        return Done()
+
+
+def receipt_of(command: Input[Any], entry: Entry[Commit[Any, Any]] | None) -> Receipt:
+    if entry is None:
+        return Receipt(problem=not_found(command.thread.kind).problem)
+    if entry.commit.input.fingerprint != command.fingerprint:
+        reused = Refused(422, "idempotency_key_reused", "This Idempotency-Key was used for a different request.")
+        return Receipt(problem=reused.problem)
+    refusals = (event.data.problem for event in entry.commit.events if isinstance(event.data, CommandRefused))
+    return Receipt(position=entry.position, problem=next(refusals, None))

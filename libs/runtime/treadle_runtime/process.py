@@ -1,0 +1,112 @@
+"""The life of a service's process: read the settings, connect, wire, work, drain."""
+
+import asyncio
+import gc
+import logging
+import socket
+import sys
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+
+import uvicorn
+import uvloop
+from faststream import FastStream
+from faststream.nats import NatsBroker
+from starlette.applications import Starlette
+from starlette.types import ASGIApp
+
+from treadle_contracts.queries import Ping, Pong
+from treadle_runtime.health import health_routes
+from treadle_runtime.outages import persist
+from treadle_runtime.service import Service
+from treadle_runtime.settings import Settings, SettingsError, load_settings
+from treadle_runtime.telemetry import start_telemetry
+
+logger = logging.getLogger(__name__)
+
+Wire = Callable[[Service], Awaitable[ASGIApp | None]]
+"""May return an app to serve on `port`. Otherwise only the health routes are served, on `health_port`."""
+
+
+def run(name: str, wire: Wire) -> None:
+    try:
+        settings = load_settings()
+        start_telemetry(name, settings.log_level)
+        uvloop.run(_live(name, settings, wire))
+    except SettingsError as error:
+        sys.exit(str(error))
+
+
+async def _live(name: str, settings: Settings, wire: Wire) -> None:
+    async def reconnected() -> None:
+        service.recover()
+
+    async def complain(error: Exception) -> None:
+        logger.warning("NATS: %r", error)
+
+    broker = NatsBroker(
+        settings.required("nats_url").split(","),
+        name=f"{settings.prefix}-{name}",
+        max_reconnect_attempts=-1,
+        reconnect_time_wait=0.25,  # type: ignore[arg-type]
+        ping_interval=5,
+        error_cb=complain,
+        reconnected_cb=reconnected,
+        apply_types=False,
+        logger=None,
+    )
+    service = Service(name, settings, broker, await broker.connect())
+    async with service.stack, asyncio.TaskGroup() as tasks:
+        await persist(service.streams.ensure)
+        api = await wire(service)
+        service.answer(Ping, _pong)
+        await persist(service.prepare)
+        server = _Server(api or Starlette(routes=health_routes(service)), settings.drain_seconds)
+        listener = _listen(settings.host, settings.port if api else settings.health_port)
+        running: list[asyncio.Task[None]] = []
+
+        async def start() -> None:
+            running.extend([tasks.create_task(service.work()), tasks.create_task(server.serve([listener]))])
+            gc.freeze()  # What start-up made stays for good, so collections need not look at it again.
+            logger.info("%s is up, with HTTP on port %d", name, listener.getsockname()[1])
+
+        async def drain() -> None:
+            service.stopping.set()
+            server.should_exit = True
+            await asyncio.gather(*running)
+            if not service.connection.is_connected:
+                sys.exit()  # There is nobody to take leave of.
+
+        await FastStream(broker, logger=None, serializer=None, after_startup=[start], on_shutdown=[drain]).run()
+
+
+async def _pong(_: Ping) -> Pong:
+    return Pong()
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        sys.exit(f"Cannot listen on {host}:{port}: {error.strerror}")
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, app: ASGIApp, drain_seconds: float) -> None:
+        super().__init__(
+            uvicorn.Config(
+                app,
+                lifespan="off",
+                ws="none",
+                log_config=None,
+                log_level="warning",
+                access_log=False,
+                server_header=False,
+                timeout_keep_alive=75,
+                timeout_graceful_shutdown=max(round(drain_seconds), 1),
+            )
+        )
+
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        yield  # FastStream has them.

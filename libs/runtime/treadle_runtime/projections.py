@@ -1,0 +1,92 @@
+"""Tables that follow the log. Any replica may advance one, and dropping one only means reading the log again."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
+from typing import Any, Generic, TypeVar
+
+from sqlalchemy import BigInteger, Executable, Text, column, select, table
+from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from treadle_contracts.threads import Commit
+from treadle_runtime.database import Database
+from treadle_runtime.log import Entry
+from treadle_runtime.outages import Outage, persist
+from treadle_runtime.service import Service
+
+C = TypeVar("C", bound=Commit[Any, Any])
+
+POSITIONS = table("positions", column("projection", Text), column("position", BigInteger))
+FOLLOW_SECONDS = 1
+PATIENCE_SECONDS = 5
+
+
+class _Overtaken(Exception):
+    """Another replica wrote these commits first."""
+
+
+class Projection(Generic[C]):
+    def __init__(
+        self,
+        service: Service,
+        database: Database,
+        *,
+        name: str,
+        kind: str,
+        commit_type: type[C],
+        apply: Callable[[AsyncConnection, Sequence[Entry[C]]], Awaitable[None]],
+    ) -> None:
+        self._service = service
+        self._database = database
+        self._name = name
+        self._subject = service.subjects.logs(kind)
+        self._commit_type = commit_type
+        self._apply = apply
+        self._advancing = asyncio.Lock()
+        service.repeat(self.catch_up, every=FOLLOW_SECONDS)
+
+    @asynccontextmanager
+    async def current(self) -> AsyncIterator[AsyncConnection]:
+        """A connection that sees every commit made before this call, and so the caller's own writes."""
+        try:
+            async with asyncio.timeout(PATIENCE_SECONDS):
+                await persist(self.catch_up)
+        except TimeoutError:
+            raise Outage(f"the {self._name} projection has not caught up with the log") from None
+        async with self._database.transaction() as connection:
+            yield connection
+
+    async def catch_up(self) -> None:
+        end = await self._service.log.end()
+        async with self._advancing:
+            while (position := await self._position()) < end:
+                with suppress(_Overtaken):
+                    return await self._advance(position, end)
+
+    async def _advance(self, position: int, end: int) -> None:
+        async for page in self._service.log.pages(self._subject, self._commit_type, after=position):
+            await self._write(page, position, page[-1].position)
+            if (position := page[-1].position) >= end:
+                return
+        await self._write([], position, end)
+
+    async def _position(self) -> int:
+        async with self._database.transaction() as connection:
+            position = select(POSITIONS.c.position).where(POSITIONS.c.projection == self._name)
+            return await connection.scalar(position) or 0
+
+    async def _write(self, entries: Sequence[Entry[C]], old: int, new: int) -> None:
+        """The position moves in the transaction that writes the rows, and only from where this replica read it."""
+        move: Executable
+        if old:
+            mine = (POSITIONS.c.projection == self._name) & (POSITIONS.c.position == old)
+            move = POSITIONS.update().where(mine).values(position=new)
+        else:
+            move = insert(POSITIONS).values(projection=self._name, position=new).on_conflict_do_nothing()
+        async with self._database.transaction() as connection:
+            if not (await connection.execute(move)).rowcount:
+                raise _Overtaken
+            if entries:
+                await self._apply(connection, entries)
+                self._service.crashes.passing("projection.before_commit")

@@ -1,0 +1,69 @@
+"""Putting commands, effects, outcomes and dead letters on their subjects."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from nats.aio.client import Client
+from nats.aio.msg import Msg
+from nats.js.errors import APIError
+from pydantic_core import to_json
+
+from treadle_contracts.effects import Effect
+from treadle_contracts.subjects import Subjects
+from treadle_contracts.threads import Input, Thread
+from treadle_contracts.values import Tagged, Value
+from treadle_runtime.payloads import Payloads
+from treadle_runtime.telemetry import trace_headers
+from treadle_runtime.topology import Topology
+
+_ALREADY_QUEUED = 10077
+
+
+class Queues:
+    def __init__(self, connection: Client, streams: Topology, subjects: Subjects, payloads: Payloads) -> None:
+        self._connection = connection
+        self._streams = streams
+        self._subjects = subjects
+        self._payloads = payloads
+
+    async def send(self, command: Input[Any]) -> None:
+        """Returns once the command is on disk."""
+        data = await self._payloads.pack(command.thread.tenant, command)
+        await self._streams.commands.publish(self._subjects.command(command.thread), data)
+
+    async def issue(self, effect: Effect[Any]) -> None:
+        thread, work = effect.thread, effect.work
+        await self._offer(
+            self._subjects.effect(work.service(thread), work.type, thread, effect.sequence), effect, thread
+        )
+
+    async def withdraw(self, effect: Effect[Any]) -> None:
+        """Only for speed: an executor that misses this finds out at its next heartbeat."""
+        subject = self._subjects.withdrawn(effect.work.service(effect.thread), effect.work.type)
+        await self._connection.publish(subject, effect.id.encode(), headers=trace_headers())
+
+    async def deliver(self, effect: Effect[Any], outcome: Tagged) -> None:
+        thread = effect.thread
+        received = Input[Tagged](
+            id=effect.id, thread=thread, at=datetime.now(UTC), body=outcome, effect=effect.sequence
+        )
+        await self._offer(self._subjects.outcome(thread, effect.sequence), received, thread)
+
+    async def has_outcome(self, effect: Effect[Any]) -> bool:
+        return await self._streams.effects.last(self._subjects.outcome(effect.thread, effect.sequence)) is not None
+
+    async def show(self, thread: Thread, delta: Value) -> None:
+        """Not acknowledged: a lost delta is made good by the stored event that follows it."""
+        await self._connection.publish(self._subjects.live(thread), to_json(delta), headers=trace_headers())
+
+    async def bury(self, message: Msg, reason: str) -> None:
+        letter = {"subject": message.subject, "reason": reason, "payload": message.data.decode(errors="replace")}
+        await self._streams.dead.publish(self._subjects.dead(message.subject), to_json(letter))
+
+    async def _offer(self, subject: str, value: Value, thread: Thread) -> None:
+        try:
+            await self._streams.effects.publish(subject, await self._payloads.pack(thread.tenant, value))
+        except APIError as error:
+            # The code also stands for other failures to store, such as a full stream.
+            if error.err_code != _ALREADY_QUEUED or "per subject" not in (error.description or ""):
+                raise

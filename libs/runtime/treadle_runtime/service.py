@@ -1,0 +1,168 @@
+"""What a service's `app.py` wires its features to."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import AsyncExitStack, suppress
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from faststream.nats import NatsBroker
+from nats.aio.client import Client
+from nats.aio.msg import Msg
+
+from treadle_contracts.effects import Work
+from treadle_contracts.queries import Query
+from treadle_contracts.subjects import Subjects
+from treadle_contracts.tools import RunTool
+from treadle_contracts.values import Value
+from treadle_runtime import queries
+from treadle_runtime.blobs import Blobs
+from treadle_runtime.consumer import Consumer, Lane
+from treadle_runtime.crashes import Crashes
+from treadle_runtime.executor import Executor, Handler
+from treadle_runtime.log import Log
+from treadle_runtime.outages import OUTAGES, persist
+from treadle_runtime.payloads import Payloads
+from treadle_runtime.queues import Queues
+from treadle_runtime.registry import Registry
+from treadle_runtime.settings import Settings
+from treadle_runtime.tools import Tool, Toolbox
+from treadle_runtime.topology import Topology
+
+if TYPE_CHECKING:
+    from treadle_runtime.snapshots import Snapshots
+
+logger = logging.getLogger(__name__)
+A = TypeVar("A", bound=Value)
+Q = TypeVar("Q", bound=Query[Any])
+W = TypeVar("W", bound=Work)
+Chore = Callable[[], Awaitable[object]]
+
+
+class Service:
+    def __init__(self, name: str, settings: Settings, broker: NatsBroker, connection: Client) -> None:
+        self.name = name
+        self.settings = settings
+        self.connection = connection
+        self.subjects = Subjects(settings.prefix)
+        self.streams = Topology(connection, self.subjects, settings.stream_replicas)
+        self.blobs = Blobs(connection, settings.prefix, settings.stream_replicas)
+        self.payloads = Payloads(self.blobs)
+        self.log = Log(self.streams.log, self.subjects, self.payloads)
+        self.queues = Queues(connection, self.streams, self.subjects, self.payloads)
+        self.registry = Registry(self.log, self.subjects)
+        self.crashes = Crashes(settings.crash_at)
+        self.stack = AsyncExitStack()
+        """Closed last, after the service has drained."""
+        self.stopping = asyncio.Event()
+        self.checks: dict[str, Chore] = {"nats": self.streams.log.end}
+        self._broker = broker
+        self._consumers: list[Consumer] = []
+        self._upkeep: list[Chore] = []
+        self._loops: list[Callable[[], Coroutine[Any, Any, None]]] = [self._keep_up]
+        self._troubled = asyncio.Event()
+
+    @cached_property
+    def snapshots(self) -> "Snapshots":
+        from treadle_runtime.snapshots import Snapshots  # Only owners of threads pay for importing Redis.
+
+        snapshots = Snapshots(self.settings.redis_url, self.settings.prefix)
+        self.stack.push_async_callback(snapshots.aclose)
+        return snapshots
+
+    def consume(self, lane: Lane) -> None:
+        consumer = Consumer(self.connection, lane, ack_wait=self.settings.ack_wait_seconds, on_trouble=self.recover)
+        self._consumers.append(consumer)
+
+    def execute(self, work_type: type[W], handler: Handler[W], *, slots: int) -> None:
+        lane, heartbeat = work_type.model_fields["type"].default, self.settings.ack_wait_seconds / 3
+        executor = Executor(work_type, handler, self.log, self.queues, self.payloads, self.crashes, heartbeat)
+        self.consume(
+            Lane(
+                name=f"{self.name}_{lane}",
+                stream=self.streams.effects,
+                subject=self.subjects.effects(self.name, lane),
+                slots=slots,
+                handle=executor.handle,
+                give_up=executor.give_up,
+            )
+        )
+        self._subscribe(self.subjects.withdrawn(self.name, lane), executor.hear_withdrawal)
+
+    async def offer(self, *tools: Tool[Any]) -> None:
+        self.execute(RunTool, Toolbox(*tools).run, slots=self.settings.tool_slots)
+        await persist(lambda: self.registry.register(self.name, tuple(tool.spec(self.name) for tool in tools)))
+
+    def answer(self, query_type: type[Q], handler: Callable[[Q], Awaitable[Value]]) -> None:
+        reply = partial(queries.answer, self.connection, query_type, handler)
+        self._subscribe(self.subjects.query(self.name, query_type.name), reply, queue=self.name, max_workers=64)
+
+    async def ask(self, query: Query[A], service: str | None = None) -> A:
+        return await queries.ask(self.connection, self.subjects, query, service or query.service)
+
+    def check(self, name: str, check: Chore) -> None:
+        """The service is ready only while `check` does not raise."""
+        self.checks[name] = check
+
+    def upkeep(self, chore: Chore) -> None:
+        """Run at start, after a reconnect or trouble with a queue, and every `sweep_seconds`."""
+        self._upkeep.append(chore)
+
+    def repeat(self, chore: Chore, *, every: float) -> None:
+        async def loop() -> None:
+            while True:
+                await _survive(chore)
+                await asyncio.sleep(every)
+
+        self._loops.append(loop)
+
+    def recover(self) -> None:
+        self._troubled.set()
+
+    async def prepare(self) -> None:
+        await self.streams.ensure()
+        for consumer in self._consumers:
+            await consumer.ensure()
+
+    async def work(self) -> None:
+        """Until `stopping` is set, and then until what was in hand is finished or handed back."""
+        async with asyncio.TaskGroup() as group:
+            heartbeats = [group.create_task(consumer.heartbeat()) for consumer in self._consumers]
+            intake = [group.create_task(loop()) for loop in (*self._loops, *(each.fetch for each in self._consumers))]
+            await self.stopping.wait()
+            for task in intake:
+                task.cancel()
+            await asyncio.wait(intake)
+            await asyncio.gather(*(consumer.drain(self.settings.drain_seconds) for consumer in self._consumers))
+            for task in heartbeats:
+                task.cancel()
+
+    async def _keep_up(self) -> None:
+        while True:
+            self._troubled.clear()
+            done = [await _survive(chore) for chore in (self.prepare, *self._upkeep)]
+            with suppress(TimeoutError):
+                async with asyncio.timeout(self.settings.sweep_seconds if all(done) else 1):
+                    await self._troubled.wait()
+
+    def _subscribe(self, subject: str, handle: Callable[[Msg], Awaitable[None]], **options: Any) -> None:
+        async def undecoded(message: Any) -> Any:
+            return message.raw_message
+
+        async def handler(message: Msg) -> None:
+            await handle(message)
+
+        self._broker.subscriber(subject, no_reply=True, decoder=undecoded, **options)(handler)
+
+
+async def _survive(chore: Chore) -> bool:
+    try:
+        await chore()
+    except OUTAGES as outage:
+        logger.warning("Put off %s: %r", chore, outage)
+    except Exception:
+        logger.exception("Put off %s", chore)
+    else:
+        return True
+    return False

@@ -1,0 +1,67 @@
+"""Finds a thread's state: in memory, else from a snapshot, and then from the log."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+from cachetools import TTLCache
+from pydantic import TypeAdapter
+
+from treadle_contracts.kinds import Folded, Kind
+from treadle_contracts.threads import Thread
+from treadle_contracts.values import digest
+from treadle_runtime.log import Log
+from treadle_runtime.snapshots import Snapshots
+
+S = TypeVar("S")
+
+SNAPSHOT_EVERY = 50
+
+
+@dataclass(frozen=True)
+class Known(Generic[S]):
+    """A state that the thread had at some time, and the position of its last commit then."""
+
+    folded: Folded[S]
+    position: int = 0
+
+
+class States(Generic[S]):
+    def __init__(self, kind: Kind[S, Any, Any], log: Log, snapshots: Snapshots) -> None:
+        self._kind = kind
+        self._log = log
+        self._snapshots = snapshots
+        self.empty = Known(Folded(kind.initial))
+        self._recent = TTLCache[Thread, Known[S]](maxsize=2048, ttl=300)
+        self._adapter: TypeAdapter[Known[S]] = TypeAdapter(Known[type(kind.initial)])  # type: ignore[arg-type,misc]
+
+    async def recall(self, thread: Thread) -> Known[S]:
+        """Quick, and maybe stale."""
+        if known := self._recent.get(thread):
+            return known
+        snapshot = await self._snapshots.get(self._key(thread))
+        return self._adapter.validate_json(snapshot) if snapshot else self.empty
+
+    async def catch_up(self, thread: Thread, known: Known[S]) -> Known[S]:
+        """The state at the thread's true end. It is `known` itself if nothing has happened since."""
+        latest = known
+        async for position, commit in self._log.read(thread, self._kind.commit_type, after=known.position):
+            if latest.position and commit.events[0].sequence != latest.folded.sequence + 1:
+                return await self.catch_up(thread, self.empty)  # What was known is of a log that has been replaced.
+            latest = Known(self._kind.fold(latest.folded, [commit]), position)
+        await self.remember(thread, latest, since=known)
+        return latest
+
+    async def remember(self, thread: Thread, known: Known[S], *, since: Known[S]) -> None:
+        self._recent[thread] = known
+        if known.folded.sequence // SNAPSHOT_EVERY != since.folded.sequence // SNAPSHOT_EVERY:
+            await self._snapshots.put(self._key(thread), self._adapter.dump_json(known))
+
+    def _key(self, thread: Thread) -> str:
+        return f"{thread.tenant}:{thread.id}:{self._shape}"
+
+    @cached_property
+    def _shape(self) -> str:
+        """Part of every key, so that a release whose state has another shape never reads this one's snapshots."""
+        return digest(json.dumps(self._adapter.json_schema()))[:8]

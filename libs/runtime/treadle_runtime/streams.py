@@ -1,0 +1,114 @@
+"""Reading and writing JetStream streams with no consumer, and so with no state on the server."""
+
+import asyncio
+import base64
+import json
+from collections.abc import AsyncIterator, Mapping
+from typing import NamedTuple
+
+from nats.aio.client import Client
+from nats.aio.msg import Msg
+from nats.js.api import StreamConfig
+from nats.js.errors import APIError, NotFoundError
+
+from treadle_runtime.outages import Outage
+from treadle_runtime.telemetry import trace_headers
+
+_TIMEOUT_SECONDS = 5
+_PAGE = {"batch": 500, "max_bytes": 4 * 2**20}
+_NO_MESSAGE = 10037
+_WRONG_LAST_SEQUENCE = {10071, 10164}  # The second is a cluster's word for a rival write still in flight.
+
+
+class Stored(NamedTuple):
+    position: int
+    """Its sequence in the stream. A thread's events have their own, gapless sequence."""
+    data: bytes
+
+
+class Conflict(Exception):
+    """Another writer got to the subject first."""
+
+
+class Stream:
+    def __init__(self, connection: Client, config: StreamConfig) -> None:
+        assert config.name
+        self.name = config.name
+        self._config = config
+        self._connection = connection
+        self._jetstream = connection.jetstream(timeout=_TIMEOUT_SECONDS)
+
+    async def ensure(self) -> None:
+        """Create it if it is absent. One that exists keeps whatever an operator has set."""
+        try:
+            await self._jetstream.stream_info(self.name)
+        except NotFoundError:
+            await self._jetstream.add_stream(self._config)
+
+    async def end(self) -> int:
+        return (await self._jetstream.stream_info(self.name)).state.last_seq
+
+    async def publish(self, subject: str, data: bytes, headers: Mapping[str, str] | None = None) -> int:
+        return (await self._jetstream.publish(subject, data, headers=trace_headers() | dict(headers or {}))).seq
+
+    async def append(self, subject: str, data: bytes, *, after: int) -> int:
+        """Publish only if the subject's last message is at `after`, or, for 0, if it has none."""
+        try:
+            return await self.publish(subject, data, {"Nats-Expected-Last-Subject-Sequence": str(after)})
+        except APIError as error:
+            if error.err_code in _WRONG_LAST_SEQUENCE:
+                raise Conflict from error
+            raise
+
+    async def purge(self, subject: str) -> None:
+        await self._jetstream.purge_stream(self.name, subject=subject)
+
+    async def last(self, subject: str) -> Stored | None:
+        return await self._ask_leader({"last_by_subj": subject})
+
+    async def next(self, subject: str, *, after: int = 0) -> Stored | None:
+        return await self._ask_leader({"next_by_subj": subject, "seq": after + 1})
+
+    async def pages(self, subject: str, *, after: int = 0) -> AsyncIterator[list[Stored]]:
+        """Every message after a position. Any replica may serve a page, but only the leader can say that none is left."""
+        while first := await self.next(subject, after=after):
+            page = [first, *await self._page(subject, after=first.position)]
+            after = page[-1].position
+            yield page
+
+    async def _ask_leader(self, request: Mapping[str, object]) -> Stored | None:
+        subject = f"$JS.API.STREAM.MSG.GET.{self.name}"
+        reply = json.loads(
+            (await self._connection.request(subject, json.dumps(request).encode(), _TIMEOUT_SECONDS)).data
+        )
+        if error := reply.get("error"):
+            if error.get("err_code") == _NO_MESSAGE:
+                return None
+            raise APIError.from_error(error)
+        return Stored(reply["message"]["seq"], base64.b64decode(reply["message"].get("data", "")))
+
+    async def _page(self, subject: str, *, after: int) -> list[Stored]:
+        page: list[Stored] = []
+        ended = asyncio.Event()
+
+        async def collect(message: Msg) -> None:
+            headers = message.headers or {}
+            if "Status" in headers:
+                ended.set()
+            elif ended.is_set() or (page and int(headers["Nats-Last-Sequence"]) != page[-1].position):
+                ended.set()  # One was dropped on the way. The next page starts with it.
+            else:
+                page.append(Stored(int(headers["Nats-Sequence"]), message.data))
+
+        inbox = self._connection.new_inbox()
+        subscription = await self._connection.subscribe(inbox, cb=collect)
+        try:
+            request = json.dumps({"next_by_subj": subject, "seq": after + 1, **_PAGE}).encode()
+            await self._connection.publish(f"$JS.API.DIRECT.GET.{self.name}", request, reply=inbox)
+            async with asyncio.timeout(_TIMEOUT_SECONDS):
+                await ended.wait()
+        except TimeoutError:
+            raise Outage(f"{self.name} did not answer a read") from None
+        finally:
+            await subscription.unsubscribe()
+        return page
