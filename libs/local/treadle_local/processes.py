@@ -26,6 +26,7 @@ class Program:
     url: str = field(default="", repr=False)
     answers: Callable[[], bool] = lambda: True
     prepare: Callable[[], None] = lambda: None
+    start_seconds: float = 90
     stop_signal: signal.Signals = signal.SIGTERM
     stop_seconds: float = 15
 
@@ -47,6 +48,7 @@ class Process:
 
     def __init__(self, program: Program, directory: Path, group: int) -> None:
         self.program = program
+        self.name = program.name
         self.log = directory / "logs" / f"{program.name}.log"
         self._pid_file = directory / "run" / f"{program.name}.pid"
         self._group = group
@@ -75,13 +77,14 @@ class Process:
             )
         write_private(self._pid_file, f"{self._child.pid}\n")
 
-    def wait_until_it_answers(self, seconds: float = 60) -> None:
+    def wait_until_it_answers(self) -> None:
+        seconds = self.program.start_seconds
         deadline = time.monotonic() + seconds
         while not self.program.answers():
             if self.pid is None:
-                raise StackError(f"{self.program.name} {self.ending()} as it started. {self.last_words()}")
+                raise StackError(f"{self.name} {self.ending()} as it started. {self.last_words()}")
             if time.monotonic() > deadline:
-                raise StackError(f"{self.program.name} did not answer within {seconds:.0f} s. {self.last_words()}")
+                raise StackError(f"{self.name} did not answer within {seconds:g} s. {self.last_words()}")
             time.sleep(POLL_SECONDS)
 
     def ask_to_stop(self) -> None:

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from huggingface_hub import list_repo_files, snapshot_download
+from huggingface_hub import hf_hub_download, list_repo_files
 
 from treadle_local.errors import StackError
 from treadle_local.models.conversion import Checkpoint
 from treadle_local.terminal import say
 
 _PREFERRED = ("q4_k_m", "q5_k_m", "q4_k_s", "q4_0", "q6_k", "q8_0", "f16")
+_DESCRIPTION = ("config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
 _PART = re.compile(r"-\d{5}-of-\d{5}(?=\.gguf$)")
 
 
@@ -28,7 +29,7 @@ def fetch(repository: str, file: str | None, folder: Path) -> None:
         tensors := [name for name in files if re.fullmatch(r"model.*\.safetensors", name)]
     ):
         with TemporaryDirectory(dir=folder) as scratch:
-            _download(repository, ["*config.json", "tokenizer.json", "chat_template.jinja"], Path(scratch))
+            _download(repository, [name for name in _DESCRIPTION if name in files], Path(scratch))
             checkpoint = Checkpoint(repository, Path(scratch))
             say(f"Downloading {repository} (once)")
             _download(repository, tensors, Path(scratch))
@@ -51,9 +52,10 @@ def _rank(name: str) -> int:
     return next((rank for rank, kind in enumerate(_PREFERRED) if kind in name.lower()), len(_PREFERRED))
 
 
-def _download(repository: str, patterns: list[str], folder: Path) -> None:
+def _download(repository: str, files: Sequence[str], folder: Path) -> None:
     try:
-        snapshot_download(repository, allow_patterns=patterns, local_dir=folder)
+        for file in files:
+            hf_hub_download(repository, file, local_dir=folder)
     except Exception as error:
         raise _unavailable(repository, error) from error
 

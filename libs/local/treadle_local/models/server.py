@@ -17,14 +17,12 @@ STARTER = "HuggingFaceTB/SmolLM2-360M-Instruct"
 
 def model_server(source: str) -> Program:
     """Serve `source`: a hub repository, a GGUF file in one, or a GGUF file on disk. Fetches what the cache lacks."""
-    model = weights(source)
-    build = "llama.cpp ==9222 cpu*" if (sys.platform, platform.machine()) != ("darwin", "arm64") else "llama.cpp ==9222"
-    binaries = installed("llama", [build], otherwise="set TREADLE_MODEL to a model that is served elsewhere")
+    model, binary = weights(source), _llama_server()
     port = reserve_port()
     return Program(
         name="model",
         command=[
-            binaries / "llama-server",
+            binary,
             *("--model", model, "--host", LOOPBACK, "--port", str(port)),
             *("--ctx-size", "8192"),  # The server lowers this for a model that was trained on less.
             *("--parallel", "1", "--cache-ram", "512"),
@@ -32,6 +30,7 @@ def model_server(source: str) -> Program:
         ],
         url=f"http://{LOOPBACK}:{port}/v1",
         answers=partial(http_probe("/health").passes, port),
+        start_seconds=600,
         stop_seconds=3,
     )
 
@@ -44,7 +43,16 @@ def running_model(directory: Path, source: str = STARTER) -> Iterator[str]:
         process = Process(program, directory, group)
         try:
             process.start()
-            process.wait_until_it_answers(seconds=600)
+            process.wait_until_it_answers()
             yield program.url
         finally:
             process.kill()
+
+
+def _llama_server() -> Path:
+    system = (sys.platform, platform.machine())
+    spec = "llama.cpp ==9222" if system[0] == "darwin" else "llama.cpp ==9222 cpu*"  # Not the CUDA builds.
+    # The package declares these, but its server never loads them. It does load OpenSSL, which only libcurl declares.
+    unused = ("libcurl", "shaderc", "tbb", "xorg-libx11", "xorg-libxrandr") if system == ("linux", "x86_64") else ()
+    otherwise = "set TREADLE_MODEL to a model that is served elsewhere"
+    return installed("llama", [spec, "openssl"], without=unused, otherwise=otherwise) / "llama-server"

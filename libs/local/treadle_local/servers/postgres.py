@@ -54,7 +54,7 @@ def _initialise(binaries: Path, home: Path) -> Path:
     options = ["--username=treadle", f"--pwfile={home / 'password'}", "--auth=scram-sha-256"]
     locale = ["--encoding=UTF8", "--locale=C", "--locale-provider=builtin", "--builtin-locale=C.UTF-8"]
     command = unprivileged([binaries / "initdb", "-D", new, *options, *locale])
-    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, cwd=home)
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, process_group=0)
     if done.returncode:
         raise StackError(
             f"Cannot create a Postgres database in {home}:\n{done.stderr.strip()}\n"
