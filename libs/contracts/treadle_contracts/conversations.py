@@ -10,11 +10,13 @@ from treadle_contracts.effects import Done, Failed
 from treadle_contracts.identity import Principal
 from treadle_contracts.models import AssistantMessage, ModelAnswered, ModelChoice, ModelErred, Usage
 from treadle_contracts.queries import Query
-from treadle_contracts.threads import CommandRefused
+from treadle_contracts.threads import CommandRefused, Commit
 from treadle_contracts.tools import ToolAnswered, ToolResult, ToolSpec
 from treadle_contracts.values import Json, Page, Tagged, Value
 
 EndReason = Literal["completed", "cancelled", "error"]
+Purpose = Literal["chat", "tool_call"]
+"""A tool call made outside any conversation gets one of its own."""
 
 
 class TurnConfig(Value):
@@ -25,6 +27,9 @@ class TurnConfig(Value):
     tools: tuple[ToolSpec, ...]
     max_steps: int
     model_retries: int
+
+    def tool(self, name: str) -> ToolSpec | None:
+        return next((tool for tool in self.tools if tool.name == name), None)
 
 
 class TurnError(Value):
@@ -92,7 +97,7 @@ ConversationInput = Annotated[
 class ConversationStarted(Tagged):
     type: Literal["conversation_started"] = "conversation_started"
     owner: str
-    purpose: Literal["chat", "tool_call"] = "chat"
+    purpose: Purpose = "chat"
 
 
 class ConfigChanged(Tagged):
@@ -213,6 +218,7 @@ ConversationEvent = Annotated[
     | CommandRefused,
     Field(discriminator="type"),
 ]
+ConversationCommit = Commit[ConversationInput, ConversationEvent]
 
 
 # Queries

@@ -6,8 +6,9 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from treadle_contracts.effects import Done, Failed, Work
+from treadle_contracts.identity import Principal
 from treadle_contracts.queries import Query
-from treadle_contracts.threads import Thread
+from treadle_contracts.threads import Commit, Thread
 from treadle_contracts.values import Blob, Page, Tagged, Value
 
 TableName = Annotated[str, Field(pattern=r"^[a-z_][a-z0-9_]{0,62}$")]
@@ -72,7 +73,8 @@ class TableUnreadable(Tagged):
 
 class DatasetUploaded(Tagged):
     type: Literal["dataset_uploaded"] = "dataset_uploaded"
-    owner: str
+    dataset_id: str
+    principal: Principal
     upload: Upload
     conversation_id: str | None = None
 
@@ -96,6 +98,7 @@ class DatasetOffered(Tagged):
 
 DatasetInput = Annotated[AddDataset | TableRead | TableUnreadable | Done | Failed, Field(discriminator="type")]
 DatasetEvent = Annotated[DatasetUploaded | DatasetReady | DatasetFailed | DatasetOffered, Field(discriminator="type")]
+DatasetCommit = Commit[DatasetInput, DatasetEvent]
 
 
 class CatalogEntry(Value):

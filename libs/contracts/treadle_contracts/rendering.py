@@ -42,6 +42,12 @@ def render_tables(tables: Sequence[Table]) -> str:
     return "\n\n".join(reversed(described))
 
 
+def split_tables(text: str) -> tuple[str, str]:
+    """Part a text that ends with `render_tables` into what comes before the tables, and the tables."""
+    found = re.search(r"^Table \w+ \(\d+ rows\)", text, re.MULTILINE)
+    return (text[: found.start()].rstrip(), text[found.start() :]) if found else (text, "")
+
+
 def _column(column: Column) -> str:
     name = column.name
     if not re.fullmatch(r"[A-Za-z_]\w*", name):

@@ -131,21 +131,27 @@ class Consumer:
             logger.error("A message of %s was left to be delivered again", self._lane.name, exc_info=error)
 
     async def _work(self, message: Msg) -> None:
-        # Outages are waited out in place, so only faults and crashes count as deliveries.
-        lane, deliveries = self._lane, message.metadata.num_delivered
-        reason = f"Its worker stopped before finishing it {MAX_DELIVERIES} times."
-        with span(lane.name, message.headers):
-            if deliveries <= MAX_DELIVERIES:
-                try:
-                    await persist(lambda: lane.handle(message))
-                except Later as later:
-                    return await message.nak(later.seconds)
-                except Exception as error:
-                    logger.exception("Delivery %d of %s failed", deliveries, message.subject)
-                    if deliveries < MAX_DELIVERIES:
-                        return await message.nak(0.05 * 2**deliveries)
-                    reason = f"{type(error).__name__}: {error}"[:2000]
-                else:
-                    return await message.ack()
-            await persist(lambda: lane.give_up(message, reason))
-            await message.ack()
+        with span(self._lane.name, message.headers):
+            try:
+                if reason := await self._attempt(message):
+                    await persist(lambda: self._lane.give_up(message, reason))
+            except Later as later:
+                await message.nak(later.seconds)
+            else:
+                await message.ack()
+
+    async def _attempt(self, message: Msg) -> str | None:
+        """Returns the reason to give up, if any. Outages are waited out here, so only faults and crashes count."""
+        deliveries = message.metadata.num_delivered
+        if deliveries > MAX_DELIVERIES:
+            return f"Its worker stopped before finishing it {MAX_DELIVERIES} times."
+        try:
+            await persist(lambda: self._lane.handle(message))
+        except Later:
+            raise
+        except Exception as error:
+            logger.exception("Delivery %d of %s failed", deliveries, message.subject)
+            if deliveries < MAX_DELIVERIES:
+                raise Later(0.05 * 2**deliveries) from error
+            return f"{type(error).__name__}: {error}"[:2000]
+        return None

@@ -60,7 +60,7 @@ def _spill(data: bytes) -> tuple[bytes, set[bytes]]:
             if len(to_json(value)) <= MAX_INLINE_BYTES:
                 continue
             here = [*path, key]
-            inner = shrink_within(value, here) if _can_open(value) else []
+            inner = shrink_within(value, here) if len(here) < 8 and _can_open(value) else []
             content = to_json(value)
             if len(content) > MAX_INLINE_BYTES and here != ["input"]:
                 contents.add(content)

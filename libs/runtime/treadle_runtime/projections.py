@@ -62,7 +62,8 @@ class Projection(Generic[C]):
         async with self._advancing:
             while (position := await self._position()) < end:
                 with suppress(_Overtaken):
-                    return await self._advance(position, end)
+                    await self._advance(position, end)
+                    return
 
     async def _advance(self, position: int, end: int) -> None:
         async for page in self._service.log.pages(self._subject, self._commit_type, after=position):

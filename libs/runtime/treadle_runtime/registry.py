@@ -37,7 +37,7 @@ class Registry:
         if last and last.events[-1].data.tools == tools:
             return
         at, sequence = datetime.now(UTC), last.sequence + 1 if last else 1
-        received = Input(id=f"{service}-{sequence}", thread=thread, at=at, body=Opaque(type="register_tools"))
+        received = Input[Opaque](id=f"{service}-{sequence}", thread=thread, at=at, body=Opaque(type="register_tools"))
         commit = _Registration(input=received, events=(Recorded(sequence=sequence, at=at, data=event),))
         try:
             await self._log.append(commit, after=position)

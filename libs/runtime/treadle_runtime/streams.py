@@ -70,7 +70,7 @@ class Stream:
         return await self._ask_leader({"next_by_subj": subject, "seq": after + 1})
 
     async def pages(self, subject: str, *, after: int = 0) -> AsyncIterator[list[Stored]]:
-        """Every message after a position. Any replica may serve a page, but only the leader can say that none is left."""
+        """Every message after a position. Any replica may serve a page; only the leader can say that none is left."""
         while first := await self.next(subject, after=after):
             page = [first, *await self._page(subject, after=first.position)]
             after = page[-1].position

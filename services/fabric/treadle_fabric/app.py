@@ -1,0 +1,21 @@
+"""Wires the fabric."""
+
+from pathlib import Path
+
+from treadle_contracts.datasets import ListDatasets
+from treadle_fabric.datasets.catalog import Catalog
+from treadle_fabric.datasets.rules import DATASET
+from treadle_runtime.database import Database
+from treadle_runtime.owner import Owner
+from treadle_runtime.process import run
+from treadle_runtime.service import Service
+
+
+async def wire(service: Service) -> None:
+    database = await Database.open(service, Path(__file__).with_name("migrations"))
+    Owner(service, database).host(DATASET)
+    service.answer(ListDatasets, Catalog(service, database).list)
+
+
+def main() -> None:
+    run("fabric", wire)

@@ -1,0 +1,1 @@
+"""Datasets: from an uploaded file to an entry in the catalog."""

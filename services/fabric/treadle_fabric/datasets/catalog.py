@@ -1,0 +1,74 @@
+"""The catalog: a projection of every dataset's thread."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import BigInteger, DateTime, Executable, Text, column, select, table
+from sqlalchemy.dialects.postgresql import JSONB
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from treadle_contracts import datasets as words
+from treadle_contracts.datasets import CatalogEntry, DatasetCommit, ListDatasets
+from treadle_contracts.values import Page
+from treadle_runtime.database import Database
+from treadle_runtime.log import Entry
+from treadle_runtime.projections import Projection
+from treadle_runtime.service import Service
+
+ENTRIES = table(
+    "catalog_entries",
+    column("tenant", Text),
+    column("id", Text),
+    column("position", BigInteger),
+    column("owner", Text),
+    column("filename", Text),
+    column("conversation_id", Text),
+    column("created_at", DateTime(timezone=True)),
+    column("status", Text),
+    column("table_name", Text),
+    column("table", JSONB),
+    column("error", Text),
+)
+
+
+class Catalog:
+    def __init__(self, service: Service, database: Database) -> None:
+        self._projection = Projection(
+            service, database, name="catalog", kind="dataset", commit_type=DatasetCommit, apply=_apply
+        )
+
+    async def list(self, query: ListDatasets) -> Page[CatalogEntry]:
+        wanted = {"tenant": query.principal.tenant, "owner": query.principal.user}
+        narrowed = {"id": query.id, "table_name": query.table_name}
+        found = select(ENTRIES).filter_by(**wanted, **{name: v for name, v in narrowed.items() if v is not None})
+        if query.cursor:
+            found = found.where(ENTRIES.c.position < query.cursor)
+        async with self._projection.current() as connection:
+            rows = (await connection.execute(found.order_by(ENTRIES.c.position.desc()).limit(query.limit + 1))).all()
+        items = [CatalogEntry.model_validate(row, from_attributes=True) for row in rows[: query.limit]]
+        return Page(items=items, next_cursor=str(rows[-2].position) if len(rows) > query.limit else None)
+
+
+async def _apply(connection: AsyncConnection, entries: Sequence[Entry[DatasetCommit]]) -> None:
+    for position, commit in entries:
+        thread = commit.input.thread
+        change = ENTRIES.update().filter_by(tenant=thread.tenant, id=thread.id)
+        for recorded in commit.events:
+            statement: Executable
+            match event := recorded.data:
+                case words.DatasetUploaded():
+                    statement = ENTRIES.insert().values(
+                        **dict(thread),
+                        position=position,
+                        owner=event.principal.user,
+                        filename=event.upload.filename,
+                        conversation_id=event.conversation_id,
+                        created_at=recorded.at,
+                        status="reading",
+                    )
+                case words.DatasetReady():
+                    statement = change.values(status="ready", table_name=event.table.name, table=event.table)
+                case words.DatasetFailed():
+                    statement = change.values(status="failed", error=event.message)
+                case _:
+                    continue
+            await connection.execute(statement)

@@ -1,0 +1,1 @@
+"""Conversations: the agent loop as pure rules, and what connects them to the outside."""

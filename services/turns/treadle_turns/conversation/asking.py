@@ -1,0 +1,48 @@
+"""Makes the model call that a conversation is waiting for."""
+
+import asyncio
+import os
+from dataclasses import dataclass
+
+from treadle_contracts.conversations import ConversationEvent, ConversationInput
+from treadle_contracts.models import CallModel, ModelAnswered, ModelErred
+from treadle_runtime.executor import Job
+from treadle_runtime.host import Host
+from treadle_runtime.queues import Queues
+from treadle_turns.conversation.prompt import model_request
+from treadle_turns.conversation.state import Conversation
+from treadle_turns.conversation.streaming import Deltas
+from treadle_turns.models.client import Models
+
+
+@dataclass(frozen=True)
+class Asking:
+    host: Host[Conversation, ConversationInput, ConversationEvent]
+    models: Models
+    queues: Queues
+
+    async def call_model(self, job: Job[CallModel]) -> ModelAnswered | ModelErred:
+        effect = job.effect
+        conversation = await self.host.state(effect.thread, at_least=effect.sequence)
+        turn = conversation.turn
+        if not turn or effect.sequence not in turn.awaiting:
+            return ModelErred(code="cancelled", message="The turn ended before the model was called.")
+
+        request = model_request(conversation)
+        secret = request.model.secret
+        key = os.environ.get(secret) if secret else None
+        if secret and not key:
+            return ModelErred(
+                code="unauthorized", message=f"The secret {secret} is not set where the turn engine runs."
+            )
+
+        call = self.models.prepare(request, key, effect.id)
+        try:
+            async with Deltas(
+                self.queues, effect.thread, effect=effect.sequence, turn_id=turn.id, step=turn.step + 1
+            ) as deltas:
+                return await call.run(deltas.add)
+        except asyncio.CancelledError:
+            if not job.withdrawn:
+                raise
+            return ModelErred(code="cancelled", message="The call was cancelled.", usage=call.usage())

@@ -1,0 +1,18 @@
+"""The conversation, as the host and offline replay see it."""
+
+from treadle_contracts.conversations import ConversationEvent, ConversationInput
+from treadle_contracts.kinds import Kind
+from treadle_turns.conversation.prompt import prompt
+from treadle_turns.conversation.rules import decide
+from treadle_turns.conversation.state import Conversation, evolve, pending
+
+CONVERSATION = Kind[Conversation, ConversationInput, ConversationEvent](
+    name="conversation",
+    initial=Conversation(),
+    inputs=ConversationInput,
+    events=ConversationEvent,
+    decide=decide,
+    evolve=evolve,
+    pending=pending,
+    prompt=prompt,
+)

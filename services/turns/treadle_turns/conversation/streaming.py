@@ -1,0 +1,58 @@
+"""Gathers a model's tokens into a few deltas for viewers."""
+
+import asyncio
+import time
+from collections import Counter
+from contextlib import suppress
+from typing import Literal, Self
+
+from treadle_contracts.display import Delta
+from treadle_contracts.threads import Thread
+from treadle_runtime.outages import OUTAGES
+from treadle_runtime.queues import Queues
+
+Part = Literal["text", "reasoning"]
+
+GATHER_SECONDS = 0.04
+MAX_DELTA_CHARACTERS = 8000
+
+
+class Deltas:
+    """The first token goes out at once, and later ones together with any that follow within a moment."""
+
+    def __init__(self, queues: Queues, thread: Thread, *, effect: int, turn_id: str, step: int) -> None:
+        self._queues = queues
+        self._thread = thread
+        # The clock orders attempts even across replicas, and when the queue's count of deliveries is lost.
+        self._of_call = {"effect": effect, "turn_id": turn_id, "step": step, "attempt": time.time_ns() // 10**6}
+        self._held: dict[Part, list[str]] = {}
+        self._sent = Counter[Part]()
+        self._arrived = asyncio.Event()
+
+    async def __aenter__(self) -> Self:
+        self._sender = asyncio.create_task(self._keep_sending())
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._sender.cancel()
+        await self._send()
+
+    def add(self, part: Part, text: str) -> None:
+        self._held.setdefault(part, []).append(text)
+        self._arrived.set()
+
+    async def _keep_sending(self) -> None:
+        while await self._arrived.wait():
+            self._arrived.clear()
+            await self._send()
+            await asyncio.sleep(GATHER_SECONDS)
+
+    async def _send(self) -> None:
+        held, self._held = self._held, {}
+        for part, pieces in held.items():
+            gathered = "".join(pieces)
+            for start in range(0, len(gathered), MAX_DELTA_CHARACTERS):
+                text, offset = gathered[start : start + MAX_DELTA_CHARACTERS], self._sent[part]
+                self._sent[part] += len(text)
+                with suppress(*OUTAGES):
+                    await self._queues.show(self._thread, Delta(part=part, offset=offset, text=text, **self._of_call))
