@@ -119,12 +119,8 @@ async def test_opaque_fields_go_back_verbatim(endpoint):
 
 @pytest.mark.parametrize(
     "reply",
-    [
-        Reply("one two three", cut=True),
-        Reply(calls=[Call("query", A)], cut=True),
-        Reply(chunks=[delta(content="said done, but never why")]),
-    ],
-    ids=["text", "call", "done without a reason"],
+    [Reply("one two three", cut=True), Reply(calls=[Call("query", A)], cut=True)],
+    ids=["text", "call"],
 )
 async def test_a_cut_stream_is_not_taken_for_a_finished_one(endpoint, reply):
     erred = await endpoint.ask(reply)

@@ -4,6 +4,8 @@ import asyncio
 import json
 from collections.abc import AsyncGenerator
 from contextlib import suppress
+from types import SimpleNamespace
+from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import getproxies_environment, proxy_bypass
 
@@ -17,9 +19,11 @@ from treadle_turns.models.failures import ModelFailure, refusal
 class DirectPath:
     def __init__(self) -> None:
         self._proxies = getproxies_environment()
+        tracing = aiohttp.TraceConfig()
+        tracing.on_connection_reuseconn.append(_note_reuse)
         self._session = aiohttp.ClientSession(
-            # Many servers drop an idle connection after five seconds, and a request sent just then would be lost.
-            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=4),
+            connector=aiohttp.TCPConnector(limit=0),
+            trace_configs=[tracing],
             timeout=aiohttp.ClientTimeout(),
             cookie_jar=aiohttp.DummyCookieJar(),
         )
@@ -60,17 +64,31 @@ class DirectPath:
             address = urlsplit(url)
             endpoint = address._replace(path=f"{address.path.rstrip('/')}/chat/completions").geturl()
             proxy = self._proxy(address.scheme, address.hostname or "")
-            return await self._session.post(endpoint, data=body, headers=headers, proxy=proxy, allow_redirects=False)
+            return await self._send(endpoint, data=body, headers=headers, proxy=proxy, allow_redirects=False)
         except (aiohttp.ClientConnectionError, aiohttp.ClientResponseError, OSError) as error:
             raise ModelFailure("unreachable", str(error)) from error
         except (aiohttp.ClientError, ValueError) as error:
             raise ModelFailure("bad_request", "its URL or key cannot be put in an HTTP request") from error
+
+    async def _send(self, endpoint: str, **options: Any) -> aiohttp.ClientResponse:
+        """Passes over kept connections that the server has closed, as llama.cpp does unannounced after each stream."""
+        while True:
+            connection = {"reused": False}
+            try:
+                return await self._session.post(endpoint, trace_request_ctx=connection, **options)
+            except aiohttp.ClientConnectionError:
+                if not connection["reused"]:
+                    raise
 
     def _proxy(self, scheme: str, host: str) -> str | None:
         # aiohttp's `trust_env` would do this on a thread for every request, and would send keys from ~/.netrc.
         if scheme not in self._proxies or host in {"localhost", "127.0.0.1", "::1"} or proxy_bypass(host):
             return None
         return self._proxies[scheme]
+
+
+async def _note_reuse(session: aiohttp.ClientSession, context: SimpleNamespace, details: object) -> None:
+    context.trace_request_ctx["reused"] = True
 
 
 async def _text(response: aiohttp.ClientResponse) -> str:

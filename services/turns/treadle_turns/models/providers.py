@@ -73,6 +73,8 @@ def _failure(error: Exception, *, streaming: bool) -> ModelFailure:
         return ModelFailure("timeout")
     if kinds & {"TransportError", "ClientConnectionError", "ClientPayloadError"}:
         return ModelFailure("cut_stream" if streaming else "unreachable", str(causes[-1]))
+    if "StopAsyncIteration" in kinds:
+        return ModelFailure("cut_stream", "the stream ended with no finish reason")
     said = str(getattr(error, "original_exception", None) or error).partition("\nTraceback")[0]
     status = getattr(error, "status_code", None)
     headers = getattr(error, "litellm_response_headers", None) or {}
