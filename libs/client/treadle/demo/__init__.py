@@ -1,0 +1,1 @@
+"""`treadle demo`, and the real file that it asks about."""

@@ -1,0 +1,1 @@
+"""How frames, events and replays look in a terminal."""

@@ -1,0 +1,48 @@
+"""The only way out to the terminal. What users, models and tools wrote is shown as text, and never acts on it."""
+
+import json
+import re
+
+from pydantic_core import to_jsonable_python
+from rich.console import Console
+from rich.text import Text
+
+# Every control character but tab and newline, the marks that reorder text, and what UTF-8 cannot hold.
+_ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def inert(text: str) -> str:
+    return _ACTIVE.sub(lambda found: found[0].encode("unicode_escape").decode(), text.replace("\r\n", "\n"))
+
+
+def as_json(value: object, *, indent: int | None = None) -> str:
+    """For people to read. `Screen.json` is for programs."""
+    return json.dumps(to_jsonable_python(value), ensure_ascii=False, indent=indent)
+
+
+class Screen:
+    """Standard output, which takes results, or standard error, which takes everything else."""
+
+    def __init__(self, *, stderr: bool = False) -> None:
+        self._console = Console(stderr=stderr, soft_wrap=True)
+
+    @property
+    def is_terminal(self) -> bool:
+        return self._console.file.isatty()
+
+    def write(self, text: str) -> None:
+        print(inert(text), end="", file=self._console.file, flush=True)
+
+    def line(self, text: str = "", style: str = "") -> None:
+        self._console.print(Text(inert(text), style))
+
+    def row(self, *cells: tuple[str, str], clip: bool = False) -> None:
+        """Styled cells on one line. With `clip`, a terminal shows only as much as its width allows."""
+        text = Text("  ").join(Text(inert(cell), style) for cell, style in cells)
+        if clip and self.is_terminal:
+            text.truncate(self._console.width, overflow="ellipsis")
+        self._console.print(text)
+
+    def json(self, value: object) -> None:
+        """One line of ASCII, so control characters come out escaped and nothing is lost."""
+        print(json.dumps(to_jsonable_python(value)), file=self._console.file, flush=True)
