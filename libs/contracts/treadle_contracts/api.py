@@ -82,6 +82,7 @@ class CallPending(Value):
     """A tool call that is stored and has not finished. Its result will be in this conversation's stream."""
 
     conversation_id: str
+    call_id: str
 
 
 class Key(Value):

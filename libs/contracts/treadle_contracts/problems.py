@@ -37,3 +37,7 @@ def unavailable(why: str) -> Refused:
 
 def internal_error() -> Refused:
     return Refused(500, "internal", "Treadle failed to handle this. The service's log has the cause.")
+
+
+def key_reused() -> Refused:
+    return Refused(422, "idempotency_key_reused", "This Idempotency-Key was used for a different request.")

@@ -1,8 +1,7 @@
 """The one host of every kind of thread: load, decide, append, publish."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 from weakref import WeakValueDictionary
 
 from treadle_contracts.effects import Effect, Work
@@ -17,9 +16,12 @@ from treadle_runtime.streams import Conflict
 S = TypeVar("S")
 B = TypeVar("B", bound=Tagged)
 E = TypeVar("E", bound=Tagged)
+S_contra = TypeVar("S_contra", contravariant=True)
 
-Consult = Callable[[S, Input[B]], Awaitable[Input[B]]]
-"""Adds to an input what the rules need from outside the thread, so that it is recorded with the decision."""
+
+class Consult(Protocol[S_contra, B]):
+    async def __call__(self, state: S_contra, received: Input[B], /) -> Input[B]:
+        """Add to an input what the rules need from outside the thread, so that it is recorded with the decision."""
 
 
 class Host(Generic[S, B, E]):

@@ -1,6 +1,6 @@
 """The log: one subject per thread, one message per commit."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from treadle_contracts.subjects import Subjects
@@ -38,7 +38,7 @@ class Log:
         data = await self._payloads.pack(thread.tenant, traced)
         return await self._stream.append(self._subjects.log(thread), data, after=after)
 
-    async def read(self, thread: Thread, commit_type: type[C], *, after: int = 0) -> AsyncIterator[Entry[C]]:
+    async def read(self, thread: Thread, commit_type: type[C], *, after: int = 0) -> AsyncGenerator[Entry[C]]:
         """The thread's commits after a position, up to its true end."""
         async for page in self.pages(self._subjects.log(thread), commit_type, after=after):
             for entry in page:
@@ -64,6 +64,10 @@ class Log:
         """Whether the thread still waits for this effect."""
         last = await self._stream.last(self._subjects.log(thread))
         return last is not None and sequence in _Awaited.model_validate_json(last.data).awaits
+
+    async def length(self, thread: Thread) -> int:
+        last = await self._stream.last(self._subjects.log(thread))
+        return (await self.open(last, AnyCommit)).commit.sequence if last else 0
 
     async def seek(self, thread: Thread, sequence: int) -> int:
         """A position to read from that comes shortly before the commit holding an event, found by halving."""

@@ -9,7 +9,7 @@ from pydantic_core import to_json
 
 from treadle_contracts.effects import Done, Failed, Send, Timer
 from treadle_contracts.kinds import Kind
-from treadle_contracts.problems import Refused, not_found
+from treadle_contracts.problems import key_reused, not_found
 from treadle_contracts.subjects import OUTCOME
 from treadle_contracts.threads import CommandRefused, Commit, Input, Receipt
 from treadle_contracts.values import Opaque, Tagged
@@ -109,7 +109,6 @@ def receipt_of(command: Input[Any], entry: Entry[Commit[Any, Any]] | None) -> Re
     if entry is None:
         return Receipt(problem=not_found(command.thread.kind).problem)
     if entry.commit.input.fingerprint != command.fingerprint:
-        reused = Refused(422, "idempotency_key_reused", "This Idempotency-Key was used for a different request.")
-        return Receipt(problem=reused.problem)
+        return Receipt(problem=key_reused().problem)
     refusals = (event.data.problem for event in entry.commit.events if isinstance(event.data, CommandRefused))
     return Receipt(position=entry.position, problem=next(refusals, None))

@@ -59,6 +59,7 @@ class Service:
         self.checks: dict[str, Chore] = {"nats": self.streams.log.end}
         self._broker = broker
         self._consumers: list[Consumer] = []
+        self._on_stop: list[Chore] = []
         self._upkeep: list[Chore] = []
         self._loops: list[Callable[[], Coroutine[Any, Any, None]]] = [self._keep_up]
         self._troubled = asyncio.Event()
@@ -109,6 +110,9 @@ class Service:
         """Run at start, after a reconnect or trouble with a queue, and every `sweep_seconds`."""
         self._upkeep.append(chore)
 
+    def on_stop(self, chore: Chore) -> None:
+        self._on_stop.append(chore)
+
     def repeat(self, chore: Chore, *, every: float) -> None:
         async def loop() -> None:
             while True:
@@ -131,6 +135,8 @@ class Service:
             heartbeats = [group.create_task(consumer.heartbeat()) for consumer in self._consumers]
             intake = [group.create_task(loop()) for loop in (*self._loops, *(each.fetch for each in self._consumers))]
             await self.stopping.wait()
+            for chore in self._on_stop:
+                await chore()
             for task in intake:
                 task.cancel()
             await asyncio.wait(intake)

@@ -5,7 +5,6 @@ import json
 from treadle_contracts.api import nests_too_deeply
 from treadle_contracts.conversations import ToolCallFinished, ToolCallRequested
 from treadle_contracts.effects import Failed
-from treadle_contracts.identity import Principal
 from treadle_contracts.models import RequestedCall
 from treadle_contracts.rendering import render_result
 from treadle_contracts.tools import Err, Hint, ToolAnswered, ToolResult, closest
@@ -16,34 +15,28 @@ _CUT = Hint(hint_kind="schema", message="The reply hit its length limit, so this
 _UNPARSED = Hint(hint_kind="schema", message="The arguments were not one JSON object, so this call was not run.")
 
 
-def open_call(
-    decision: Decision,
-    *,
-    turn_id: str | None,
-    principal: Principal,
-    name: str,
-    arguments: Json,
-    hint: Hint | None = None,
-) -> None:
+def open_call(decision: Decision, call: ToolCallRequested, hint: Hint | None = None) -> None:
     """A call that cannot be made is answered with a hint at once."""
     sequence = decision.next_sequence
-    decision.record(
-        ToolCallRequested(
-            turn_id=turn_id, call_id=f"call_{sequence}", name=name, arguments=arguments, principal=principal
-        )
-    )
+    decision.record(call)
     if not decision.conversation.calls[sequence].spec:
-        config = decision.turn.config if turn_id else decision.conversation.config
-        known = (tool.name for tool in config.tools) if config else ()
-        hint = Hint(hint_kind="schema", message=f"There is no tool named {name}.", alternatives=closest(name, known))
+        config = decision.turn.config if call.turn_id else decision.conversation.config
+        known = closest(call.name, (tool.name for tool in config.tools) if config else ())
+        hint = Hint(hint_kind="schema", message=f"There is no tool named {call.name}.", alternatives=known)
     if hint:
         close_call(decision, sequence, hint)
 
 
 def open_models_call(decision: Decision, call: RequestedCall, *, cut: bool) -> None:
     arguments, turn = _parse(call.arguments), decision.turn
-    hint = _CUT if cut else _UNPARSED if arguments is None else None
-    open_call(decision, turn_id=turn.id, principal=turn.principal, name=call.name, arguments=arguments or {}, hint=hint)
+    request = ToolCallRequested(
+        turn_id=turn.id,
+        call_id=f"call_{decision.next_sequence}",
+        name=call.name,
+        arguments=arguments or {},
+        principal=turn.principal,
+    )
+    open_call(decision, request, _CUT if cut else _UNPARSED if arguments is None else None)
 
 
 def close_call(decision: Decision, sequence: int, result: ToolResult) -> None:

@@ -47,8 +47,11 @@ def _take_command(decision: Decision, command_id: str, principal: Principal, com
             raise Refused(429, "too_many_waiting", detail)
         case words.SendMessage():
             decision.record(words.MessageAccepted(turn_id=command_id, text=command.text, principal=principal))
-        case words.CallTool():
-            calls.open_call(decision, turn_id=None, principal=principal, name=command.name, arguments=command.arguments)
+        case words.CallTool(name=name, arguments=arguments):
+            call = words.ToolCallRequested(
+                turn_id=None, call_id=command_id, name=name, arguments=arguments, principal=principal
+            )
+            calls.open_call(decision, call)
         case words.CancelTurn():
             _cancel(decision, command.turn_id)
         case words.AttachDataset():

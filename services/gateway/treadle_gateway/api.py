@@ -1,0 +1,35 @@
+"""The HTTP API, put together."""
+
+from importlib.metadata import version
+
+from fastapi import FastAPI
+
+from treadle_contracts.problems import Problem
+from treadle_gateway.conversations.routes import router as conversations
+from treadle_gateway.datasets.routes import router as datasets
+from treadle_gateway.http.errors import answer_errors_with_problems
+from treadle_gateway.identity.routes import router as identity
+from treadle_gateway.threads.routes import router as threads
+from treadle_gateway.tools.routes import router as tools
+
+
+def create_api() -> FastAPI:
+    problem = {
+        "description": "A problem",
+        "content": {"application/problem+json": {"schema": Problem.model_json_schema()}},
+    }
+    api = FastAPI(
+        title="Treadle",
+        version=version("treadle"),
+        docs_url=None,  # These pages load scripts from a CDN.
+        redoc_url=None,
+        redirect_slashes=False,
+        strict_content_type=False,
+        responses={"4XX": problem, "5XX": problem},
+        generate_unique_id_function=lambda route: route.name,
+        telemetry={"operation_spans": False, "metrics": False, "logs": False},
+    )
+    answer_errors_with_problems(api)
+    for router in (conversations, threads, tools, datasets, identity):
+        api.include_router(router)
+    return api

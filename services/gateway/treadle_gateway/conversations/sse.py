@@ -1,0 +1,50 @@
+"""A conversation as server-sent events."""
+
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing
+
+from pydantic_core import to_json
+from starlette.responses import StreamingResponse
+from starlette.types import Receive, Scope, Send
+
+from treadle_contracts.conversations import ConversationCommit
+from treadle_contracts.display import Delta, Frame, display, display_delta
+
+Items = AsyncGenerator[ConversationCommit | Delta | None]
+
+_KEEP_ALIVE = b":\n\n"
+
+
+class EventStream(StreamingResponse):
+    media_type = "text/event-stream"
+
+    def __init__(self, items: Items, *, after: tuple[int, int], status_code: int = 200) -> None:
+        self._items = items
+        # These keep proxies, nginx among them, from holding tokens back to buffer or compress them.
+        headers = {"Cache-Control": "no-cache, no-transform", "X-Accel-Buffering": "no"}
+        super().__init__(_chunks(items, after), status_code, headers)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async with aclosing(self._items):
+            await super().__call__(scope, receive, send)
+
+
+async def _chunks(items: Items, after: tuple[int, int]) -> AsyncIterator[bytes]:
+    async for item in items:
+        if item is None:
+            yield _KEEP_ALIVE
+        elif isinstance(item, Delta):
+            yield _encode(display_delta(item))
+        elif chunk := b"".join(
+            b"id: %d.%d\n" % (event.sequence, index) + _encode(frame)
+            for event in item.events
+            for index, frame in enumerate(display(event.data))
+            if (event.sequence, index) > after
+        ):
+            yield chunk
+
+
+def _encode(frame: Frame) -> bytes:
+    # JSON escapes CR and LF. Some clients also end a line at these three, which it leaves as they are.
+    data = to_json(frame).decode().replace("\x85", r"\u0085").replace("\u2028", r"\u2028").replace("\u2029", r"\u2029")
+    return f"event: {frame.type}\ndata: {data}\n\n".encode()

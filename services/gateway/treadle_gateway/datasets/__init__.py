@@ -1,0 +1,1 @@
+"""Uploads and the catalog over HTTP."""

@@ -1,0 +1,102 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import ValidationError
+
+from treadle_contracts import datasets as words
+from treadle_contracts.api import Dataset
+from treadle_contracts.conversations import ConversationCommit, DatasetAttached
+from treadle_contracts.datasets import CatalogEntry, DatasetCommit, ListDatasets, Table
+from treadle_contracts.problems import Refused, unavailable
+from treadle_contracts.threads import Thread
+from treadle_contracts.values import Page
+from treadle_gateway.datasets.form import UploadForm
+from treadle_gateway.http.caller import Caller, Cursor, Limit, changes, reads
+from treadle_gateway.threads.viewer import Viewer
+
+router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
+Reader = Annotated[Caller, reads("datasets.read")]
+
+PATIENCE_SECONDS = 45
+
+
+class Fields(words.ReadOptions):
+    conversation_id: str | None = None
+
+
+_FIELDS = {"file": {"type": "string", "format": "binary"}, **Fields.model_json_schema()["properties"]}
+_FORM = {"multipart/form-data": {"schema": {"type": "object", "required": ["file"], "properties": _FIELDS}}}
+
+
+@router.post(
+    "",
+    status_code=201,
+    responses={202: {"model": Dataset, "description": "Stored, and still being read"}},
+    openapi_extra={"requestBody": {"required": True, "content": _FORM}},
+)
+async def upload_dataset(
+    request: Request, caller: Annotated[Caller, changes("datasets.write")], response: Response
+) -> Dataset:
+    form, gateway = UploadForm(request), caller.gateway
+    blob = await gateway.service.blobs.put_stream(caller.principal.tenant, form.file())
+    try:
+        fields = Fields.model_validate(form.fields, extra="forbid")
+    except ValidationError as error:
+        raise RequestValidationError(error.errors()) from error
+    conversation = await caller.thread(fields.conversation_id, "conversation") if fields.conversation_id else None
+
+    upload = words.Upload(filename=form.filename or "", file=blob, options=words.ReadOptions(**dict(fields)))
+    thread, add = caller.new_thread("dataset"), words.AddDataset(upload=upload, conversation_id=fields.conversation_id)
+    command = caller.command(thread, "upload", add)
+    await gateway.commands.send(command)
+    table = await _read(caller, thread)
+    if table and conversation:
+        table = await _attached(caller, thread, conversation)
+    if not table:
+        response.status_code = 202
+    entry = CatalogEntry(
+        id=thread.id,
+        filename=upload.filename,
+        status="ready" if table else "reading",
+        created_at=command.at,
+        conversation_id=fields.conversation_id,
+        table=table,
+    )
+    return Dataset.of(entry)
+
+
+@router.get("")
+async def list_datasets(caller: Reader, cursor: Cursor = 0, limit: Limit = 100) -> Page[Dataset]:
+    """The caller's own, newest first."""
+    page = await caller.gateway.service.ask(ListDatasets(principal=caller.principal, cursor=cursor, limit=limit))
+    return Page(items=[Dataset.of(entry) for entry in page.items], next_cursor=page.next_cursor)
+
+
+@router.get("/{id}")
+async def get_dataset(id: str, caller: Reader) -> Dataset:
+    await caller.thread(id, "dataset")
+    page = await caller.gateway.service.ask(ListDatasets(principal=caller.principal, id=id))
+    if not page.items:
+        raise unavailable("The upload is stored, and the fabric has not taken it yet")
+    return Dataset.of(page.items[0])
+
+
+async def _read(caller: Caller, dataset: Thread) -> Table | None:
+    def table(event: object) -> Table | None:
+        if isinstance(event, words.DatasetFailed):
+            raise Refused(422 if event.code == "unreadable_table" else 500, event.code, event.message)
+        return event.table if isinstance(event, words.DatasetReady) else None
+
+    viewer = Viewer(caller.gateway.service, caller.gateway.feed, dataset, DatasetCommit)
+    return await viewer.until(table, seconds=PATIENCE_SECONDS)
+
+
+async def _attached(caller: Caller, dataset: Thread, conversation: Thread) -> Table | None:
+    """The conversation has the last word on the table's name."""
+
+    def table(event: object) -> Table | None:
+        return event.table if isinstance(event, DatasetAttached) and event.dataset_id == dataset.id else None
+
+    viewer = Viewer(caller.gateway.service, caller.gateway.feed, conversation, ConversationCommit)
+    return await viewer.until(table, seconds=PATIENCE_SECONDS)

@@ -1,0 +1,21 @@
+"""What the routes work with."""
+
+from dataclasses import dataclass
+
+from treadle_contracts.identity import CreateTenant, TenantCreated
+from treadle_gateway.identity.keys import Keys
+from treadle_gateway.threads.commands import Commands
+from treadle_gateway.threads.feed import Feed
+from treadle_gateway.threads.ownership import Ownership
+from treadle_runtime.host import Host
+from treadle_runtime.service import Service
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gateway:
+    service: Service
+    keys: Keys
+    tenants: Host[bool, CreateTenant, TenantCreated]
+    ownership: Ownership
+    commands: Commands
+    feed: Feed

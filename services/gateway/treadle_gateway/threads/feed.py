@@ -1,0 +1,76 @@
+"""One subscription, shared by every viewer of this gateway, to all that the log and the live stream store.
+
+It is only a quick way to hear of things. A viewer that misses any of it reads the streams to catch up.
+"""
+
+import asyncio
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from nats.aio.msg import Msg
+
+from treadle_contracts.threads import Thread
+from treadle_runtime.service import Service
+
+MAX_UNREAD = 256
+
+
+class Mailbox:
+    def __init__(self) -> None:
+        self.unread = deque[Msg]()
+        self.behind = True
+        """Messages may have been missed."""
+        self._rung = asyncio.Event()
+
+    def put(self, message: Msg) -> None:
+        if len(self.unread) < MAX_UNREAD:
+            self.unread.append(message)
+            self._rung.set()
+        else:
+            self.fall_behind()  # A viewer that has stopped reading holds no more memory than this.
+
+    def fall_behind(self) -> None:
+        self.unread.clear()
+        self.behind = True
+        self._rung.set()
+
+    async def wait(self, seconds: float) -> None:
+        self._rung.clear()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self._rung.wait()
+
+
+class Feed:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._mailboxes: dict[str, set[Mailbox]] = {}
+
+    async def listen(self) -> None:
+        subjects = self._service.subjects
+        await self._service.connection.subscribe(subjects.feed(f"{subjects.prefix}.>"), cb=self._hear)
+
+    @contextmanager
+    def mailbox(self, thread: Thread) -> Iterator[Mailbox]:
+        subjects, mailbox = self._service.subjects, Mailbox()
+        watched = [subjects.feed(subjects.log(thread)), subjects.feed(subjects.live(thread))]
+        for subject in watched:
+            self._mailboxes.setdefault(subject, set()).add(mailbox)
+        try:
+            yield mailbox
+        finally:
+            for subject in watched:
+                self._mailboxes[subject].remove(mailbox)
+                if not self._mailboxes[subject]:
+                    del self._mailboxes[subject]
+
+    async def rouse(self) -> None:
+        """Have every viewer look for itself: a message lost at the very end leaves no gap to be noticed by."""
+        for mailboxes in self._mailboxes.values():
+            for mailbox in mailboxes:
+                mailbox.fall_behind()
+
+    async def _hear(self, message: Msg) -> None:
+        for mailbox in self._mailboxes.get(message.subject, ()):
+            mailbox.put(message)

@@ -1,0 +1,40 @@
+from contextlib import aclosing
+from typing import Annotated
+
+from fastapi import APIRouter
+from pydantic_core import to_json
+
+from treadle_contracts.threads import ThreadEvent
+from treadle_contracts.values import Page
+from treadle_gateway.http.caller import Caller, Cursor, Limit, reads
+from treadle_runtime.log import AnyCommit
+
+router = APIRouter(prefix="/v1/threads/{id}", tags=["threads"])
+Reader = Annotated[Caller, reads("threads.read")]
+
+MAX_PAGE_BYTES = 8 * 2**20
+
+
+@router.get("/events")
+async def list_events(id: str, caller: Reader, cursor: Cursor = 0, limit: Limit = 1000) -> Page[ThreadEvent]:
+    """Oldest first. The cursor is a sequence: the page starts after that event."""
+    page = await list_commits(id, caller, cursor, limit)
+    events = [event for commit in page.items for event in commit.events if event.sequence > cursor]
+    items = [ThreadEvent.of(event) for event in events[:limit]]
+    more = page.next_cursor or len(events) > limit
+    return Page(items=items, next_cursor=str(items[-1].sequence) if more else None)
+
+
+@router.get("/commits")
+async def list_commits(id: str, caller: Reader, cursor: Cursor = 0, limit: Limit = 1000) -> Page[AnyCommit]:
+    """Each input with the events that it caused, which is all that replay needs."""
+    log, thread = caller.gateway.service.log, await caller.thread(id)
+    items, size = list[AnyCommit](), 0
+    async with aclosing(log.read(thread, AnyCommit, after=await log.seek(thread, cursor))) as entries:
+        async for _, commit in entries:
+            if len(items) == limit or size > MAX_PAGE_BYTES:
+                return Page(items=items, next_cursor=str(items[-1].sequence))
+            if commit.sequence > cursor:
+                items.append(commit)
+                size += len(to_json(commit))
+    return Page(items=items)

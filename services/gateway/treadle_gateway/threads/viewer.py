@@ -1,0 +1,114 @@
+"""Follows one thread: each commit once and in order, with the deltas of its open model call in between."""
+
+import asyncio
+import logging
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from contextlib import aclosing, suppress
+from typing import Any, Generic, TypeVar
+
+from nats.aio.msg import Msg
+
+from treadle_contracts.display import Delta
+from treadle_contracts.threads import Commit, Thread
+from treadle_gateway.threads.feed import Feed, Mailbox
+from treadle_runtime.log import Entry
+from treadle_runtime.outages import OUTAGES
+from treadle_runtime.service import Service
+from treadle_runtime.streams import Stored
+
+logger = logging.getLogger(__name__)
+C = TypeVar("C", bound=Commit[Any, Any])
+T = TypeVar("T")
+
+QUIET_SECONDS = 15
+
+
+class Viewer(Generic[C]):
+    def __init__(self, service: Service, feed: Feed, thread: Thread, commit_type: type[C], *, after: int = 0) -> None:
+        self._service = service
+        self._feed = feed
+        self._thread = thread
+        self._commit_type = commit_type
+        self._position = after
+        self._live_position = 0
+        self._last: C | None = None
+        self._shown: dict[tuple[int, str], tuple[int, int]] = {}
+        """The attempt being shown and its length so far, by effect and part."""
+
+    async def follow(self) -> AsyncGenerator[C | Delta | None]:
+        """Yields None when there has been nothing else for a while, and ends when the gateway stops."""
+        with self._feed.mailbox(self._thread) as mailbox:
+            while not self._service.stopping.is_set():
+                if not mailbox.behind and not mailbox.unread:
+                    await mailbox.wait(QUIET_SECONDS)
+                    if not mailbox.unread:
+                        yield None
+                try:
+                    if mailbox.behind:
+                        mailbox.behind = False
+                        async for item in self._catch_up():
+                            yield item
+                    elif mailbox.unread and (news := await self._read(mailbox.unread.popleft(), mailbox)):
+                        yield news
+                except OUTAGES as outage:
+                    logger.warning("A viewer of %s is waiting: %r", self._thread.id, outage)
+                    mailbox.fall_behind()
+                    await asyncio.sleep(0.5)
+
+    async def until(self, pick: Callable[[Any], T | None], *, seconds: float) -> T | None:
+        """What `pick` makes of the first event that it wants, or None if there was none in time."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds), aclosing(self.follow()) as items:
+                async for item in items:
+                    for event in item.events if isinstance(item, Commit) else ():
+                        if (picked := pick(event.data)) is not None:
+                            return picked
+        return None
+
+    async def _catch_up(self) -> AsyncIterator[C | Delta]:
+        service = self._service
+        async for entry in service.log.read(self._thread, self._commit_type, after=self._position):
+            yield self._advance(entry)
+        if not self._last or not self._last.awaits:
+            return
+        async for page in service.streams.live.pages(service.subjects.live(self._thread), after=self._live_position):
+            for stored in page:
+                delta = Delta.model_validate_json(stored.data)
+                if delta.effect > self._last.sequence:
+                    return  # Its request is in a commit that the mailbox has yet to bring.
+                self._live_position = stored.position
+                if self._continues(delta):
+                    yield delta
+
+    async def _read(self, message: Msg, mailbox: Mailbox) -> C | Delta | None:
+        headers = message.headers or {}
+        position, previous = int(headers["Nats-Sequence"]), int(headers["Nats-Last-Sequence"])
+        if headers["Nats-Stream"] == self._service.streams.log.name:
+            if previous <= self._position < position:
+                return self._advance(await self._service.log.open(Stored(position, message.data), self._commit_type))
+            mailbox.behind |= position > self._position
+        elif self._continues(delta := Delta.model_validate_json(message.data)):
+            self._live_position = position
+            return delta
+        elif not self._last or delta.effect > self._last.sequence or delta.effect in self._last.awaits:
+            mailbox.behind |= position > self._live_position
+        return None
+
+    def _advance(self, entry: Entry[C]) -> C:
+        self._position, self._last = entry
+        self._shown = {key: shown for key, shown in self._shown.items() if key[0] in entry.commit.awaits}
+        return entry.commit
+
+    def _continues(self, delta: Delta) -> bool:
+        """Whether it is the very next piece of a call that is still open. If so, it counts as shown."""
+        attempt, length = self._shown.get((delta.effect, delta.part), (0, 0))
+        expected = 0 if delta.attempt > attempt else length
+        if (
+            not self._last
+            or delta.effect not in self._last.awaits
+            or delta.attempt < attempt
+            or delta.offset != expected
+        ):
+            return False
+        self._shown[delta.effect, delta.part] = delta.attempt, delta.offset + len(delta.text)
+        return True

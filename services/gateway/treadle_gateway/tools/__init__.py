@@ -1,0 +1,1 @@
+"""Calling tools directly over HTTP."""

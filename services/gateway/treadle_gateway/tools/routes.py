@@ -1,0 +1,47 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Response
+
+from treadle_contracts.api import CallPending, ToolCall
+from treadle_contracts.conversations import CallTool, ConversationCommit, ToolCallFinished
+from treadle_contracts.problems import Refused
+from treadle_contracts.tools import ToolResult, ToolSpec, closest
+from treadle_contracts.values import Page
+from treadle_gateway.http.caller import Caller, changes, reads
+from treadle_gateway.threads.viewer import Viewer
+
+router = APIRouter(prefix="/v1/tools", tags=["tools"])
+
+PATIENCE_SECONDS = 45
+
+
+@router.get("")
+async def list_tools(caller: Annotated[Caller, reads("tools.read")]) -> Page[ToolSpec]:
+    return Page(items=list(await caller.gateway.service.registry.tools()))
+
+
+@router.post("/{name}", responses={202: {"model": CallPending, "description": "Stored, and still running"}})
+async def call_tool(
+    name: str, body: ToolCall, caller: Annotated[Caller, changes("tools.call")], response: Response
+) -> ToolResult | CallPending:
+    """After a 202, repeat the request with the same `Idempotency-Key` to go on waiting for the same call."""
+    gateway = caller.gateway
+    if body.conversation_id is None:
+        thread = caller.new_thread("conversation")
+    else:
+        thread = await caller.thread(body.conversation_id, "conversation")
+    if name not in (names := [tool.name for tool in await gateway.service.registry.tools()]):
+        offered = ", ".join(option.label for option in closest(name, names))
+        raise Refused(404, "not_found", f"There is no such tool. The closest are: {offered}.")
+
+    command = caller.command(thread, "call", CallTool(name=name, arguments=body.arguments))
+
+    def result(event: object) -> ToolResult | None:
+        return event.result if isinstance(event, ToolCallFinished) and event.call_id == command.id else None
+
+    if position := await gateway.commands.send(command):
+        viewer = Viewer(gateway.service, gateway.feed, thread, ConversationCommit, after=position - 1)
+        if answer := await viewer.until(result, seconds=PATIENCE_SECONDS):
+            return answer
+    response.status_code = 202
+    return CallPending(conversation_id=thread.id, call_id=command.id)

@@ -1,0 +1,92 @@
+"""Every route needs a capability, and shows nobody what is someone else's."""
+
+import re
+
+import pytest
+
+from treadle_gateway.api import create_api
+
+ROUTES = [(method.upper(), path) for path, methods in create_api().openapi()["paths"].items() for method in methods]
+BODIES = {
+    "/v1/conversations/{id}/messages": {"text": "Hello"},
+    "/v1/tenants": {"id": "unused"},
+    "/v1/keys": {"tenant": "default", "role": "admin"},
+}
+
+
+async def attempt(api, method, path, ids):
+    """Aims a well-formed request at the ids, wherever the route takes one."""
+    target = ids["dataset" if path.startswith("/v1/datasets") else "conversation"]
+    url, named = path.replace("{id}", target).replace("{name}", "echo"), {"conversation_id": ids["conversation"]}
+    if (method, path) == ("POST", "/v1/datasets"):
+        return await api.request(method, url, files={"file": ("t.csv", b"n\n1\n")}, data=named)
+    body = named if path == "/v1/tools/{name}" else BODIES.get(path, {})
+    return await api.request(method, url, json=body if method != "GET" else None)
+
+
+@pytest.fixture(scope="module")
+async def owner(platform):
+    api = await platform.member()
+    api.ids = {"conversation": await api.conversation(), "dataset": (await api.upload("private.csv", b"n\n1\n"))["id"]}
+    return api
+
+
+def test_no_route_hides_from_the_walk():
+    assert len(ROUTES) > 10
+    assert all(getattr(route, "include_in_schema", True) for route in create_api().routes[1:])
+
+
+@pytest.mark.parametrize(("method", "path"), ROUTES)
+async def test_every_route_is_guarded(platform, owner, method, path):
+    for key in ("wrong", owner.key.upper()):
+        response = await attempt(platform.api(key), method, path, owner.ids)
+        assert (response.status_code, response.headers["www-authenticate"]) == (401, "Bearer")
+
+    [security] = (await owner.get("/openapi.json"))["paths"][path][method.lower()]["security"]
+    [capability] = security["ApiKey"]
+    if method != "GET":
+        response = await attempt(await platform.member(owner.tenant, "viewer"), method, path, owner.ids)
+        assert (response.status_code, capability in response.text) == (403, True)
+
+    takes_an_id = re.search(r"\{\w+\}", path) or (method, path) in {("POST", "/v1/datasets"), ("POST", "/v1/keys")}
+    for stranger in (await platform.member(role="admin"), await platform.member(owner.tenant, "admin")):
+        response = await attempt(stranger, method, path, owner.ids)
+        assert response.status_code == 404 if takes_an_id else not any(id in response.text for id in owner.ids.values())
+
+
+async def test_a_table_is_its_owners_alone(platform, owner):
+    assert (await owner.call("query", sql="FROM private"))["rows"] == [{"n": 1}]
+    for stranger in (await platform.member(), await platform.member(owner.tenant)):
+        hint = await stranger.call("query", sql="FROM private")
+        assert (hint["kind"], hint["alternatives"]) == ("hint", [])
+
+
+async def test_a_user_of_the_same_name_in_another_tenant_is_a_stranger(platform, owner):
+    async def namesake(tenant, role):
+        key = await platform.api().post("/v1/keys", {"tenant": tenant, "role": role, "user": "sam"})
+        return platform.api(key["key"])
+
+    here, there = await namesake(owner.tenant, "member"), await namesake("default", "member")
+    ids = [(await api.post("/v1/conversations", key="same"))["id"] for api in (here, there)]
+    assert ids[0] != ids[1]
+    await there.get(f"/v1/threads/{ids[0]}/events", expect=404)
+    [started] = await (await namesake(owner.tenant, "viewer")).events(ids[0], "conversation_started")
+    assert started["owner"] == "sam"
+
+
+async def test_only_the_system_admin_makes_tenants_and_each_once(platform):
+    admin = platform.api()
+    await (await platform.member(role="admin")).post("/v1/tenants", {"id": "acme"}, expect=403)
+    assert [await admin.post("/v1/tenants", {"id": "acme"}, key="k", expect=201) for _ in "12"] == [{"id": "acme"}] * 2
+    await admin.post("/v1/tenants", {"id": "acme"}, expect=409)
+    await admin.post("/v1/tenants", {"id": "other"}, key="k", expect=201)
+    await admin.post("/v1/keys", {"tenant": "absent", "role": "member"}, expect=404)
+
+
+async def test_a_tenant_admin_makes_keys_and_a_retry_gets_the_same_one(platform):
+    admin = await platform.member(role="admin")
+    wanted = {"tenant": admin.tenant, "role": "member"}
+    first, again = [await admin.post("/v1/keys", wanted, key="k", expect=201) for _ in "12"]
+    assert first == again
+    await admin.post("/v1/keys", wanted | {"role": "admin"}, key="k", expect=422)
+    await platform.api(first["key"]).post("/v1/keys", wanted, expect=403)
