@@ -1,12 +1,35 @@
 """Wires the tools service."""
 
+import os
+from contextlib import aclosing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from treadle_contracts.datasets import ReadTable
 from treadle_runtime.process import run
 from treadle_runtime.service import Service
+from treadle_tools.disk import Disk
 from treadle_tools.echo import ECHO
+from treadle_tools.reading.reader import Reader
+from treadle_tools.sql.session import Limits
+from treadle_tools.sql.tools import SqlTools
+from treadle_tools.workers.pool import Workers
+
+READING_SLOTS = 2
 
 
 async def wire(service: Service) -> None:
-    await service.offer(ECHO)
+    settings = service.settings
+    folder = settings.work_dir or Path(service.stack.enter_context(TemporaryDirectory(prefix="treadle-tools-")))
+    disk = Disk(folder, service.blobs.save)
+    service.upkeep(disk.sweep)
+    workers = await service.stack.enter_async_context(aclosing(Workers(READING_SLOTS + max(4, os.cpu_count() or 1))))
+
+    service.execute(ReadTable, Reader(workers=workers, disk=disk, blobs=service.blobs).read, slots=READING_SLOTS)
+    limits = Limits(
+        seconds=settings.query_timeout_seconds, memory_mb=settings.query_memory_mb, rows=settings.query_max_rows
+    )
+    await service.offer(ECHO, *SqlTools(workers=workers, disk=disk, catalog=service.ask, limits=limits).tools())
 
 
 def main() -> None:

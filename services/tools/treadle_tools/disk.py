@@ -1,0 +1,120 @@
+"""The service's local disk: a cache of each tenant's Parquet blobs, and scratch folders.
+
+Replicas may share the folder. Whatever is in use holds a shared `flock`, which ends with its process, and only what
+can be locked exclusively is deleted.
+"""
+
+import asyncio
+import fcntl
+import os
+import shutil
+import uuid
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
+from pathlib import Path
+from weakref import WeakValueDictionary
+
+from treadle_contracts.values import Blob
+
+Download = Callable[[str, Blob, Path], Awaitable[None]]
+
+
+class Disk:
+    def __init__(self, root: Path, download: Download, *, cache_bytes: int = 10 * 2**30) -> None:
+        self._tables = root.resolve() / "tables"
+        self._scratch = root.resolve() / "scratch"
+        self._download = download
+        self._cache_bytes = cache_bytes
+        self._fetching: WeakValueDictionary[Path, asyncio.Lock] = WeakValueDictionary()
+
+    @asynccontextmanager
+    async def table(self, tenant: str, blob: Blob) -> AsyncIterator[Path]:
+        """The blob as a file, which stays until the block ends."""
+        path = self._path(tenant, blob)
+        async with self._fetching.setdefault(path, asyncio.Lock()):
+            while (held := _hold(path)) is None:
+                async with self.scratch() as folder:
+                    await self._download(tenant, blob, folder / "table")
+                    await self.keep(tenant, blob, folder / "table")
+        try:
+            os.utime(held)
+            yield path
+        finally:
+            os.close(held)
+
+    async def keep(self, tenant: str, blob: Blob, file: Path) -> None:
+        """Cache a file from a scratch folder, which is known to hold the blob."""
+        await asyncio.to_thread(self._keep, file, self._path(tenant, blob))
+
+    @asynccontextmanager
+    async def scratch(self) -> AsyncIterator[Path]:
+        held = None
+        while held is None:  # A sweep may take the folder before it is held.
+            folder = self._scratch / uuid.uuid4().hex
+            self._scratch.mkdir(mode=0o700, parents=True, exist_ok=True)
+            folder.mkdir()
+            held = _hold(folder)
+        try:
+            yield folder
+        finally:
+            os.close(held)
+            await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
+
+    async def sweep(self) -> None:
+        """Delete the scratch folders of processes that were killed."""
+        await asyncio.to_thread(self._sweep)
+
+    def _path(self, tenant: str, blob: Blob) -> Path:
+        return self._tables / tenant / f"{blob.sha256}.parquet"
+
+    def _keep(self, file: Path, path: Path) -> None:
+        self._evict(down_to=self._cache_bytes - file.stat().st_size)
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with file.open("rb") as written:
+            os.fsync(written.fileno())  # Or a power cut could leave a short file under a trusted name.
+        with suppress(FileExistsError):
+            path.hardlink_to(file)  # A rename would replace a file that another replica holds.
+
+    def _evict(self, down_to: int) -> None:
+        cached = {}
+        for path in self._tables.glob("*/*.parquet"):
+            with suppress(FileNotFoundError):
+                cached[path] = path.stat()
+        size = sum(status.st_size for status in cached.values())
+        for path in sorted(cached, key=lambda path: cached[path].st_mtime_ns):
+            if size <= down_to:
+                break
+            with _if_unused(path) as unused:
+                if unused:
+                    path.unlink()
+                    size -= cached[path].st_size
+
+    def _sweep(self) -> None:
+        for folder in self._scratch.glob("*"):
+            with _if_unused(folder) as unused:
+                if unused:
+                    shutil.rmtree(folder, ignore_errors=True)
+
+
+def _hold(path: Path, how: int = fcntl.LOCK_SH) -> int | None:
+    """A locked descriptor, or None if the path is absent or locked against it. Never waits."""
+    try:
+        held = os.open(path, os.O_RDONLY)
+    except FileNotFoundError:
+        return None
+    with suppress(BlockingIOError, FileNotFoundError):
+        fcntl.flock(held, how | fcntl.LOCK_NB)
+        if os.path.samestat(os.fstat(held), path.stat()):  # It may have been deleted since it was opened.
+            return held
+    os.close(held)
+    return None
+
+
+@contextmanager
+def _if_unused(path: Path) -> Iterator[bool]:
+    held = _hold(path, fcntl.LOCK_EX)
+    try:
+        yield held is not None
+    finally:
+        if held is not None:
+            os.close(held)

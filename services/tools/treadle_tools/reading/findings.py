@@ -1,0 +1,40 @@
+"""What a reader has to say about a file: why it stopped, or what it skipped and converted."""
+
+from collections.abc import Iterable, Sequence
+
+_MOST_NOTES = 50
+
+
+class Unreadable(Exception):
+    """Its message follows "<file name> cannot be read: ", and gives the cause and what to do."""
+
+
+class Notes:
+    def __init__(self) -> None:
+        self._columns: dict[str, list[str]] = {}
+
+    def add(self, note: str, *, column: str | None = None) -> None:
+        """A note that holds for several columns is told once."""
+        self._columns.setdefault(note, []).extend([column] if column else [])
+
+    def told(self) -> tuple[str, ...]:
+        notes = [f"In {listed(columns)}: {note}" if columns else note for note, columns in self._columns.items()]
+        if len(notes) > _MOST_NOTES:
+            notes[_MOST_NOTES:] = [f"{len(notes) - _MOST_NOTES} more notes are left out."]
+        return tuple(notes)
+
+
+def quoted(text: str) -> str:
+    return repr(text if len(text) <= 80 else f"{text[:80]}…")
+
+
+def quoted_row(cells: Iterable[str | None]) -> str:
+    return quoted(", ".join(filter(None, cells)))
+
+
+def listed(texts: Sequence[str]) -> str:
+    return ", ".join(map(quoted, texts[:8])) + (f" and {len(texts) - 8} more" if len(texts) > 8 else "")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

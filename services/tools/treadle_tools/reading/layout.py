@@ -1,0 +1,176 @@
+"""Finds the separator and the header in the first lines of delimited text."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+
+from treadle_tools.reading.findings import Notes, Unreadable, counted, listed, quoted_row
+
+NO_SEPARATOR = "\x1f"
+_SEPARATORS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars"}
+_SAMPLE_ROWS = 500
+_MOST_COLUMNS = 2000
+_FIGURE = re.compile(r"[-+\u2212($€£]*\.?\d[\d\s.,:/'TZ+-]*(?:[eE][-+]?\d+)?[%)]?")
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    header: tuple[str, ...]
+    """Empty strings where it names nothing."""
+    lines_above: int
+    """How many lines precede the data."""
+
+
+@dataclass(frozen=True)
+class _Row:
+    cells: tuple[str, ...]
+    after_blank: bool
+    last_line: int
+
+    @property
+    def filled(self) -> list[str]:
+        return [cell for cell in self.cells if cell]
+
+
+def find_layout(head: str, notes: Notes, *, named_as_table: bool) -> Layout:
+    separator = _separator(head)
+    if not (rows := _rows(head, separator)):
+        raise Unreadable("it has no cells with anything in them. Check that the export finished.")
+    if separator in (",", NO_SEPARATOR) and _is_prose(head, named_as_table):
+        raise Unreadable("it looks like prose, not a table. Upload a file with a header row and separated cells.")
+    if max(len(row.cells) for row in rows) > _MOST_COLUMNS:
+        raise Unreadable(f"it has more than {_MOST_COLUMNS:,} columns. Upload fewer, or upload it as Parquet.")
+    if separator == NO_SEPARATOR:
+        notes.add("No commas, semicolons, tabs or bars divide the rows, so the table has one column.")
+    elif separator != ",":
+        notes.add(f"Cells are separated by {_SEPARATORS[separator]}.")
+
+    kinds = _column_kinds(rows)
+    place = _header_place(rows, kinds)
+    header, above, below = rows[place], rows[:place], rows[place + 1 :]
+    if below and _is_data(header, kinds):
+        if above:
+            raise Unreadable(
+                f"its rows, such as {quoted_row(header.cells)}, have more cells than {quoted_row(above[-1].cells)} "
+                "above them. Name every column in the header, and put quotes around cells that hold the separator."
+            )
+        notes.add(f"The first row, {quoted_row(header.cells)}, is data and not a header, so columns are numbered.")
+        return Layout(separator, ("",) * len(header.cells), 0)
+    if above:
+        titles = listed([", ".join(row.filled) for row in above])
+        notes.add(f"Skipped {counted(len(above), 'row')} above the header: {titles}.")
+    if below and _is_units(below[0], kinds):
+        notes.add(f"Skipped a row of units below the header: {quoted_row(below[0].cells)}.")
+        return Layout(separator, header.cells, below[0].last_line)
+    return Layout(separator, header.cells, header.last_line)
+
+
+def _rows(head: str, separator: str) -> list[_Row]:
+    """The first rows that are not blank."""
+    reader = csv.reader(io.StringIO(head), delimiter=separator, skipinitialspace=True)
+    rows, after_blank = [], False
+    with suppress(csv.Error):  # Broken quoting is reported, with its line, when the whole file is read.
+        for record in reader:
+            cells = tuple(cell.strip() for cell in record)
+            if any(cells):
+                rows.append(_Row(cells, after_blank, reader.line_num))
+            if len(rows) == _SAMPLE_ROWS:
+                break
+            after_blank = not any(cells)
+    return rows
+
+
+def _separator(head: str) -> str:
+    """The one that divides the most rows alike. Commas lose a tie, since they also occur inside numbers and names."""
+    lines = [line.strip() for line in islice(io.StringIO(head), _SAMPLE_ROWS) if line.strip()]
+    if len(lines) > 1 and "," not in lines[0] and all(re.fullmatch(r"-?[\d.]+(,\d+)?", line) for line in lines[1:]):
+        return NO_SEPARATOR  # One name over one column of numbers, whose commas are their own.
+
+    def merit(separator: str) -> tuple[int, bool, int]:
+        widths = [len(row.cells) for row in _rows(head, separator)]
+        divided = Counter(width for width in widths if width > 1)
+        if not divided or (widths[0] == 1 and divided.total() * 2 < len(widths) and widths[-1] != max(divided)):
+            return 0, False, 0
+        width, rows = divided.most_common(1)[0]
+        return rows, separator in "\t;", width
+
+    merits = {separator: merit(separator) for separator in _SEPARATORS}
+    best = max(merits, key=merits.__getitem__)
+    return best if merits[best][0] else NO_SEPARATOR
+
+
+def _is_prose(head: str, named_as_table: bool) -> bool:
+    def is_sentence(line: str) -> bool:
+        in_words = any(len(part.split()) > 3 for part in line.split(",")) or line.endswith((".", "!", "?", "。"))
+        return in_words and not re.search(r',\S|^"', line)
+
+    sentences = [is_sentence(line.strip()) for line in islice(io.StringIO(head), _SAMPLE_ROWS) if line.strip()]
+    # A CSV file with a short header over sentences is a table of texts.
+    return sum(sentences) * 2 > len(sentences) and (sentences[0] or not named_as_table)
+
+
+def _kind(cell: str) -> str:
+    if not _FIGURE.fullmatch(cell):
+        return "text"
+    if re.fullmatch(r"(19|20)\d\d", cell):
+        return "year"
+    return "date" if re.search(r"\d[-/]\d|\d\.\d\d?\.\d", cell) else "number"
+
+
+def _column_kinds(rows: Sequence[_Row]) -> dict[int, str]:
+    """What each column that holds anything mostly holds, judged well below any title."""
+    seen: dict[int, Counter[str]] = {}
+    for row in rows[len(rows) // 2 :][:50]:
+        for place, cell in enumerate(row.cells):
+            if cell:
+                seen.setdefault(place, Counter())[_kind(cell)] += 1
+    return {place: kinds.most_common(1)[0][0] for place, kinds in seen.items()}
+
+
+def _over_figures(row: _Row, kinds: dict[int, str]) -> list[str]:
+    """The row's cells in the columns that do not hold text."""
+    return [cell for place, cell in enumerate(row.cells) if cell and kinds.get(place, "text") != "text"]
+
+
+def _is_labels(row: _Row, kinds: dict[int, str]) -> bool:
+    cells = _over_figures(row, kinds)
+    return bool(cells) and all(_kind(cell) == "text" and cell.upper() not in ("NA", "N/A", "NULL") for cell in cells)
+
+
+def _is_data(row: _Row, kinds: dict[int, str]) -> bool:
+    """Years or dates over numbers are a header; numbers over numbers are not."""
+    alike = all(_kind(cell) == kinds.get(place, "text") for place, cell in enumerate(row.cells) if cell)
+    return alike and bool(_over_figures(row, kinds)) and bool(row.cells[0])
+
+
+def _is_units(row: _Row, kinds: dict[int, str]) -> bool:
+    bracketed = all(re.fullmatch(r"\(.*\)|\[.*\]", cell) for cell in row.filled)
+    return _is_labels(row, kinds) and (bracketed or row.filled == _over_figures(row, kinds) != list(row.cells))
+
+
+def _header_place(rows: Sequence[_Row], kinds: dict[int, str]) -> int:
+    def spans(row: _Row) -> bool:
+        return len(row.filled) * 2 > len(kinds) or (not row.cells[0] and len(row.filled) == len(kinds) - 1 > 0)
+
+    first = next((place for place, row in enumerate(rows) if spans(row)), 0)
+    # In a narrow table, lines of "Exported by, Ana" are as wide as the header that follows their gap.
+    for place, row in enumerate(rows[first + 1 : first + 20], first + 1):
+        if len(rows[place - 1].filled) > 2:
+            break
+        if spans(row) and (row.after_blank or len(row.cells) > len(rows[first].cells)) and _is_labels(row, kinds):
+            return place
+    header, below = rows[first], rows[first + 1 : first + 2]
+    # Names of groups, with gaps or repeats, may stand over the names of the columns.
+    is_grouping = len(set(header.filled)) < len(kinds) - (not header.cells[0])
+    if is_grouping and below and len(below[0].filled) >= len(kinds) and _is_labels(below[0], kinds):
+        return first + 1
+    # A header with few names was taken for a title.
+    if first and _is_data(header, kinds) and len(rows[first - 1].cells) == len(header.cells):
+        return first - 1
+    return first

@@ -1,0 +1,38 @@
+"""Names for a table and its columns."""
+
+import re
+from collections.abc import Container, Sequence
+from pathlib import PureWindowsPath
+
+from anyascii import anyascii
+
+from treadle_tools.reading.findings import Notes, quoted
+
+
+def table_name(filename: str, chosen: str | None, reserved: Container[str]) -> str:
+    """A name that SQL takes without quotes."""
+    stem = PureWindowsPath(filename).stem  # It knows both kinds of slash.
+    name = chosen or "_".join(re.findall("[a-z0-9]+", anyascii(stem).lower())) or "data"
+    if name[0].isdigit():
+        name = f"data_{name}"
+    return f"{name}_data" if name in reserved else name[:63]
+
+
+def column_names(header: Sequence[str], notes: Notes) -> list[str]:
+    """As the header spells them, except that each must exist and differ from the rest in more than case."""
+    written = [" ".join(cell.split())[:250] for cell in header]
+    taken = {name.lower() for name in written}
+    names: dict[str, str] = {}
+    for place, cell in enumerate(written, 1):
+        name = cell
+        if not cell or cell.lower() in names:
+            stem, number = (cell, 2) if cell else ("column", place)
+            while (name := f"{stem}_{number}").lower() in taken:
+                number += 1
+            taken.add(name.lower())
+            if cell:
+                notes.add(f"Column {place} repeats the name {quoted(cell)}, and is called {quoted(name)}.")
+            elif any(written):
+                notes.add(f"Column {place} has no name, and is called {quoted(name)}.")
+        names[name.lower()] = name
+    return list(names.values())

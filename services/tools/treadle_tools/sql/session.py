@@ -1,0 +1,103 @@
+"""The part of a query that runs in a worker: parsing it, and running it in a locked-down DuckDB."""
+
+import json
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import duckdb
+
+from treadle_contracts.datasets import Column, Table
+from treadle_contracts.tools import Err, Hint, Ok, ToolWarning
+from treadle_contracts.values import Json, storable
+from treadle_tools.engine import Database, connect, for_json, from_json, identifier, literal
+from treadle_tools.sql.guard import judge
+from treadle_tools.sql.mistakes import explain
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits:
+    seconds: float
+    memory_mb: int
+    rows: int
+    result_bytes: int = 2**20
+
+    def out_of_time(self) -> Err:
+        message = f"The query was stopped at the limit of {self.seconds:g} seconds. Filter or aggregate before joining."
+        return Err(err_kind="timeout", message=message)
+
+    def out_of_memory(self) -> Err:
+        message = f"The query needs more than the limit of {self.memory_mb} MB. Work on fewer rows or columns."
+        return Err(err_kind="limit", message=message)
+
+
+@dataclass(frozen=True)
+class Source:
+    table: Table
+    file: Path
+
+
+def tables_read(sql: str, limits: Limits) -> tuple[str, ...] | Hint:
+    """The tables that the statement needs, or why it may not run."""
+    parser = _session((), limits.memory_mb)
+    [(tree,)] = parser.execute("SELECT json_serialize_sql(?, skip_null := true, skip_empty := true)", [sql]).fetchall()
+    try:
+        return judge(json.loads(tree))
+    except RecursionError:
+        return Hint(hint_kind="schema", message="The SQL is nested too deeply. Write it in steps, using WITH.")
+
+
+def select(sql: str, sources: tuple[Source, ...], limits: Limits) -> Ok | Hint | Err:
+    """Run a statement that `tables_read` has passed."""
+    database = _session(tuple((source.table.name, source.file) for source in sources), limits.memory_mb)
+    try:
+        return _answer(database, sql, limits)
+    except duckdb.OutOfMemoryException:
+        return limits.out_of_memory()
+    except (duckdb.InternalException, duckdb.FatalException, duckdb.IOException):
+        raise
+    except duckdb.Error as error:
+        message = str(error)
+        for source in sources:
+            message = message.replace(str(source.file), source.table.name)
+        return explain(message, [source.table for source in sources])
+
+
+@lru_cache(maxsize=4)  # Opening DuckDB costs more than most queries, and nothing that may run can change a session.
+def _session(views: tuple[tuple[str, Path], ...], memory_mb: int) -> Database:
+    database = connect(memory_mb=memory_mb)
+    for name, file in views:
+        scan = f"read_parquet({literal(file)}, hive_partitioning = false)"
+        database.execute(f"CREATE VIEW {identifier(name)} AS FROM {scan}")
+    database.execute("SET allowed_paths = ?", [[str(file) for _, file in views]])
+    return database.execute("SET enable_external_access = false; SET lock_configuration = true")
+
+
+def _answer(database: Database, sql: str, limits: Limits) -> Ok | Hint:
+    # `query` takes the statement as a value, and numbers the columns that share a name.
+    described = database.execute("DESCRIBE FROM query(?)", [sql]).fetchall()
+    columns = tuple(Column(name=name, type=type_.replace('"NULL"', "NULL")) for name, type_, *_ in described)
+    cells = ", ".join(for_json(f"#{place}", column.type) for place, column in enumerate(columns, 1))
+    database.execute(f"SELECT json_array({cells}) FROM (FROM query(?) LIMIT ?)", [sql, limits.rows + 1])
+
+    names = [column.name for column in columns]
+    rows: list[Json] = []
+    room, keys = limits.result_bytes, len(json.dumps(names))
+    while (row := database.fetchone()) and len(rows) < limits.rows:
+        if (room := room - keys - len(row[0].encode())) < 0:
+            break
+        rows.append(dict(zip(names, from_json(row[0]), strict=True)))
+    if row and not rows:
+        message = f"One row is larger than the {limits.result_bytes:,} bytes of a result. Select less, as with left()."
+        return Hint(hint_kind="schema", message=message)
+
+    stored, warnings = storable(rows), []
+    if row:
+        message = f"There are more rows than these {len(rows)}. Aggregate, filter, or page with LIMIT and OFFSET."
+        warnings.append(ToolWarning(code="truncated", message=message))
+    if not rows:
+        warnings.append(ToolWarning(code="no_match", message="No rows match. Check the spelling and case of values."))
+    if stored != rows:
+        message = "NaN and infinity (as from dividing by zero) are shown as null, and a NUL character as \ufffd."
+        warnings.append(ToolWarning(code="replaced_values", message=message))
+    return Ok(rows=stored, columns=columns, warnings=tuple(warnings))
