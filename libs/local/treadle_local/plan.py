@@ -6,9 +6,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib.metadata import entry_points
+from importlib.util import cache_from_source
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import pydantic
+
+from treadle_local.cache import cache_root
 from treadle_local.errors import StackError
 from treadle_local.files import kept_secret, write_private
 from treadle_local.models import STARTER, model_server
@@ -44,6 +48,7 @@ def plan_stack(settings: Settings, *, port: int, data: Path, config: Path | None
         "TREADLE_WORK_DIR": str(settings.work_dir or data / "work"),
         "PYTHONSAFEPATH": "1",  # A redis.py in the user's folder must not be imported as Redis's client.
         "PYTHONUNBUFFERED": "1",
+        **_bytecode_cache(),
     }
     names = sorted(entry_points(group="treadle.services").names)
     return Plan(list(servers.values()), [_service(name, environment, settings, port) for name in names], model)
@@ -96,3 +101,13 @@ def _admin_key(settings: Settings, path: Path) -> str:
     if settings.admin_key:
         write_private(path, settings.admin_key.get_secret_value())
     return kept_secret(path)
+
+
+def _bytecode_cache() -> dict[str, str]:
+    """Where libraries have no bytecode and Python may not write it beside them, have it kept in our cache.
+
+    Otherwise every start of a service compiles them again, which doubles the time it takes.
+    """
+    if Path(cache_from_source(pydantic.__file__)).exists():
+        return {}
+    return {"PYTHONPYCACHEPREFIX": str(cache_root() / "bytecode"), "PYTHONDONTWRITEBYTECODE": ""}

@@ -51,7 +51,7 @@ def _run(plan: Plan, data: Path, *, url: str) -> None:
                 write_private(data / "run" / "url", url)
                 say(_welcome(plan, data, url))
                 supervisor.keep_running()
-            say("Stopping. Ctrl-C stops it at once, and loses nothing that was accepted.")
+            say("Stopping. Press Ctrl-C to stop without waiting; accepted work resumes at the next start.")
         finally:
             stop_together(services)  # First, because they need the servers to finish their work.
             stop_together(servers)
