@@ -36,7 +36,7 @@ def render_tables(tables: Sequence[Table]) -> str:
     described, left = [], MAX_CONTEXT_CHARACTERS
     for table in reversed(tables):
         head = f"Table {table.name} ({table.rows} rows)"
-        full = "\n".join([f"{head}, with columns:", *map(_column, table.columns)])
+        full = f"{head}, with columns: {', '.join(map(_column, table.columns))}"
         described.append(full if len(full) <= left else f"{head}; preview it to see its columns.")
         left -= len(described[-1])
     return "\n\n".join(reversed(described))
@@ -52,8 +52,9 @@ def _column(column: Column) -> str:
     name = column.name
     if not re.fullmatch(r"[A-Za-z_]\w*", name):
         name = '"' + name.replace('"', '""') + '"'
-    examples = ", ".join(_cut(repr(example), 60) for example in column.examples)
-    return f"- {name} {column.type}" + (f", such as {examples}" if examples else "")
+    # Text has a spelling that a filter must match. Numbers have none, and a small model copies them into its SQL.
+    examples = ", ".join(_cut(repr(example), 60) for example in column.examples if isinstance(example, str))
+    return f"{name} {column.type}" + (f" (e.g. {examples})" if examples else "")
 
 
 def _rows(columns: Sequence[Column], rows: Sequence[Json]) -> str:

@@ -4,15 +4,18 @@ import json
 
 from treadle_contracts.models import AssistantMessage, ChatMessage, RequestedCall, ToolMessage, UserMessage
 
-_BOOKS = """Table books (90 rows), with columns:
-- title VARCHAR, such as 'Dune', 'Emma'
-- genre VARCHAR, such as 'Crime', 'Poetry'
-- page_count BIGINT, such as 412, 96"""
-
-_TRIPS = """Table trips (512 rows), with columns:
-- driver VARCHAR, such as 'Ines', 'Omar'
-- vehicle VARCHAR, such as 'van', 'bike'
-- distance_km DOUBLE, such as 3.5, 12.0"""
+_BOOKS = (
+    "Table books (90 rows), with columns: title VARCHAR (e.g. 'Dune', 'Emma'), "
+    "genre VARCHAR (e.g. 'Crime', 'Poetry'), list_price DOUBLE, page_count BIGINT"
+)
+_TRIPS = (
+    "Table trips (512 rows), with columns: driver VARCHAR (e.g. 'Ines', 'Omar'), "
+    "vehicle VARCHAR (e.g. 'van', 'bike'), wait_time_min BIGINT, fuel_used_l DOUBLE, toll_paid DOUBLE"
+)
+_LAMPS = (
+    "Table lamps (48 rows), with columns: brand VARCHAR (e.g. 'Lux', 'Orb'), "
+    "room VARCHAR (e.g. 'Hall', 'Study'), shade_width_cm DOUBLE, cord_size_cm DOUBLE"
+)
 
 
 def _example(question: str, sql: str, result: str, answer: str) -> tuple[ChatMessage, ...]:
@@ -25,42 +28,42 @@ def _example(question: str, sql: str, result: str, answer: str) -> tuple[ChatMes
 
 
 QUERY_EXAMPLES = (
-    UserMessage(text=f"{_BOOKS}\n\nHi"),
-    AssistantMessage(text="Hello! Ask me about your table."),
     *_example(
-        "Which book has the most pages?",
+        f"{_BOOKS}\n\nWhich book has the most pages?",
         "SELECT title, page_count FROM books ORDER BY page_count DESC LIMIT 1",
         "1 row:\ntitle,page_count\nUlysses,730",
-        "Ulysses has the most pages, 730.",
+        "Ulysses has the most pages: 730.",
     ),
     *_example(
-        "What is Emma's genre?",
-        "SELECT genre FROM books WHERE title = 'Emma'",
-        "1 row:\ngenre\nRomance",
-        "Emma's genre is Romance.",
+        "What is the price of Emma?",
+        "SELECT list_price FROM books WHERE title = 'Emma'",
+        "1 row:\nlist_price\n8.5",
+        "The price of Emma is 8.5.",
+    ),
+    UserMessage(text="Hello"),
+    AssistantMessage(text="Hello! Ask me about your table."),
+    *_example(
+        f"{_TRIPS}\n\nWhich driver has the highest average wait time?",
+        "SELECT driver, AVG(wait_time_min) AS average FROM trips GROUP BY driver ORDER BY average DESC LIMIT 1",
+        "1 row:\ndriver,average\nKai,11.271428571",
+        "Kai has the highest average wait time: 11.27.",
     ),
     *_example(
-        "Which genre has the highest average page count?",
-        "SELECT genre, AVG(page_count) AS average FROM books GROUP BY genre ORDER BY average DESC LIMIT 1",
-        "1 row:\ngenre,average\nCrime,351.2714",
-        "Crime has the highest average page count, 351.27.",
-    ),
-    *_example(
-        "How many Poetry books are there?",
-        "SELECT COUNT(*) AS count FROM books WHERE genre = 'Poetry'",
+        "How many trips were made by bike?",
+        "SELECT COUNT(*) AS count FROM trips WHERE vehicle = 'bike'",
         "1 row:\ncount\n17",
-        "There are 17 Poetry books.",
+        "17 trips were made by bike.",
     ),
     *_example(
-        f"{_TRIPS}\n\nHow many trips are there for each driver?",
-        "SELECT driver, COUNT(*) AS count FROM trips GROUP BY driver",
-        "3 rows:\ndriver,count\nOmar,260\nInes,190\nKai,62",
-        "Omar has 260 trips, Ines has 190 and Kai has 62.",
+        f"{_LAMPS}\n\nHow many lamps are there in each room?",
+        "SELECT room, COUNT(*) AS count FROM lamps GROUP BY room",
+        "3 rows:\nroom,count\nHall,26\nStudy,19\nAttic,3",
+        "Hall has 26, Study has 19 and Attic has 3.",
     ),
     *_example(
-        "What is the total distance by van?",
-        "SELECT SUM(distance_km) AS total_distance FROM trips WHERE vehicle = 'van'",
-        "1 row:\ntotal_distance\n4096.5",
-        "The total distance by van is 4096.5 km.",
+        f"{_TRIPS}\n\nWhat is the total fuel used by van?",
+        "SELECT SUM(fuel_used_l) AS total FROM trips WHERE vehicle = 'van'",
+        "1 row:\ntotal\n4096.5",
+        "The total fuel used by van is 4096.5.",
     ),
 )
