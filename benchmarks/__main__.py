@@ -1,0 +1,28 @@
+import argparse
+import sys
+
+from benchmarks.comparison import compare
+from benchmarks.recovery import report_recovery
+from benchmarks.workloads import workload_names
+from treadle.terminal.errors import CommandError
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks", description="Time Treadle beside DBOS and LangGraph.")
+    parser.add_argument("what", nargs="?", choices=[*workload_names(), "recovery"], help="default: every workload")
+    parser.add_argument("--seconds", type=float, default=10, help="how long each system is under load (default: 10)")
+    parser.add_argument("--rounds", type=int, default=3, help="how often each figure is taken (default: 3)")
+    arguments = parser.parse_args()
+    if arguments.seconds <= 0 or arguments.rounds <= 0:
+        parser.error("--seconds and --rounds must be above 0")
+    if arguments.what == "recovery":
+        report_recovery(arguments.rounds)
+        return
+    for workload in [arguments.what] if arguments.what else workload_names():
+        compare(workload, arguments.seconds, arguments.rounds)
+
+
+try:
+    main()
+except CommandError as error:
+    sys.exit(str(error))

@@ -1,0 +1,47 @@
+"""What each system runs on: new for every measurement, in a temporary folder, with every durable write synced."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from treadle.demo.stack import Stack, running_stack
+from treadle.terminal.errors import CommandError
+from treadle_local.processes import Process, stop_together, tethered_group
+from treadle_local.servers import postgres_server
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    with TemporaryDirectory(prefix="treadle-benchmark-") as folder:
+        yield Path(folder)
+
+
+@contextmanager
+def treadle_stack(folder: Path, model_url: str) -> Iterator[Stack]:
+    """`treadle up` with its defaults. None of the caller's settings apply, since they may name other servers."""
+    config, output = folder / "treadle.yaml", folder / "up.log"
+    config.write_text(f"model: openai/instant\nmodel_url: {model_url}\n")
+    environment = {
+        name: value for name, value in os.environ.items() if name == "TREADLE_CACHE" or not name.startswith("TREADLE_")
+    }
+    environment["TREADLE_CONFIG"] = str(config)
+    try:
+        with output.open("wb") as log, running_stack(folder / "data", environment=environment, output=log) as stack:
+            yield stack
+    except CommandError as error:
+        raise CommandError(f"{error}\n{output.read_text()}") from error
+
+
+@contextmanager
+def postgres(folder: Path) -> Iterator[str]:
+    """The same build as Treadle's, with Postgres's own defaults of `fsync` and `synchronous_commit` on."""
+    with tethered_group() as group:
+        server = Process(postgres_server(folder), folder, group)
+        try:
+            server.start()
+            server.wait_until_it_answers()
+            yield server.program.url
+        finally:
+            stop_together([server])
