@@ -9,9 +9,10 @@ from tests.models.asking import QUERY, QUESTION, delta, finish
 from treadle.testing import Reply
 from treadle_contracts.datasets import Column, Table
 from treadle_contracts.models import AssistantMessage, RequestedCall, ToolMessage
-from treadle_contracts.rendering import render_tables
+from treadle_contracts.rendering import render_result, render_tables
+from treadle_contracts.tools import Err, Hint, Ok
 from treadle_contracts.values import Blob
-from treadle_turns.models.constrained import MAX_CALLS_PER_TURN, MAX_RESULT_CHARACTERS, constrained_fields
+from treadle_turns.models.constrained import ADMISSION, MAX_CALLS_PER_TURN, MAX_RESULT_CHARACTERS, constrained_fields
 from treadle_turns.models.constrained_reply import ConstrainedReply
 from treadle_turns.models.text import StreamedText
 
@@ -69,6 +70,21 @@ def test_a_repeated_call_or_too_many_leave_only_the_answer_until_the_next_messag
     assert allowed_forms(QUESTION, *round_of("a"), *round_of("a")) == ["answer"]
     assert allowed_forms(QUESTION, *many) == ["answer"]
     assert allowed_forms(QUESTION, *many, QUESTION) == ["tool", "answer"]
+
+
+@pytest.mark.parametrize(
+    ("result", "answer"),
+    [
+        (Ok(), {"type": "string"}),
+        (Hint(hint_kind="schema", message="No such column."), {"const": ADMISSION}),
+        (Err(err_kind="timeout", message="Too slow."), {"const": ADMISSION}),
+    ],
+)
+def test_no_answer_can_be_made_up_after_a_call_that_failed(result, answer):
+    fields = constrained_fields("", [QUESTION, *round_of("a", render_result(result))], [QUERY])
+
+    call, answering = fields["response_format"]["json_schema"]["schema"]["anyOf"]
+    assert (call["required"][0], answering["properties"]) == ("tool", {"answer": answer})
 
 
 def test_tables_stand_next_to_the_question_and_roles_alternate():

@@ -15,7 +15,7 @@ from treadle.terminal.answers import Answer
 pytestmark = [pytest.mark.model, pytest.mark.timeout(1800)]
 
 TABLES = Path(__file__).parent / "tables"
-FLOOR = 5
+FLOOR = 4  # One under the score in docs/models.md: another CPU rounds differently, and may flip an answer.
 QUESTIONS = [
     ("orders.csv", "How many orders went to Lisbon?", [4]),
     ("orders.csv", "What is the total quantity?", [37]),
@@ -62,7 +62,7 @@ async def test_the_starter_answers_the_demos_question(stack):
     with resources.as_file(resources.files("treadle.demo") / "penguins.csv") as penguins:
         answer = await ask(stack, penguins, QUESTION)
 
-    assert is_right(answer, ["Gentoo", 5076])
+    assert is_right(answer, ["Adelie", 3700.7, "Chinstrap", 3733.1, "Gentoo", 5076.0])
 
 
 async def test_the_starter_answers_simple_questions_about_one_table(stack):

@@ -31,6 +31,11 @@ def render_result(result: Ok | Hint | Err) -> str:
             return f"Error ({result.err_kind}): {_cut(result.message, MAX_RESULT_CHARACTERS)}"
 
 
+def tells_of_failure(rendered: str) -> bool:
+    """Whether `render_result` made this text from a hint or an error."""
+    return rendered.startswith(("Hint: ", "Error ("))
+
+
 def render_tables(tables: Sequence[Table]) -> str:
     """Newer tables get their columns first, and those past the budget only their names."""
     described, left = [], MAX_CONTEXT_CHARACTERS

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import groupby, takewhile
 
 from treadle_contracts.models import AssistantMessage, ChatMessage, ToolMessage, UserMessage
-from treadle_contracts.rendering import split_tables
+from treadle_contracts.rendering import split_tables, tells_of_failure
 from treadle_contracts.tools import ToolSpec
 from treadle_contracts.values import Json
 from treadle_turns.models.worked_examples import QUERY_EXAMPLES
@@ -14,6 +14,8 @@ MAX_CALLS_PER_TURN = 4
 MAX_REPLY_TOKENS = 512
 MAX_RESULT_CHARACTERS = 1200
 """A digit can be a token, so one result of full length could fill a local model's context."""
+
+ADMISSION = "My last tool call failed, so I have no answer. Try rewording the question."
 
 _FORMS = 'Reply with {"tool": NAME, "arguments": {...}} to use a tool, or with {"answer": TEXT}. The tools:'
 
@@ -41,7 +43,7 @@ def constrained_fields(system: str, history: Sequence[ChatMessage], tools: Seque
     ]
     offered = () if _must_answer(history) else tools
     calls = [_object(tool={"const": tool.name}, arguments=tool.parameters) for tool in offered]
-    schema = {"anyOf": [*calls, _object(answer={"type": "string"})]}
+    schema = {"anyOf": [*calls, _object(answer=_answer(history))]}
     response_format = {"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}}
     return {"messages": _joined(said), **limits, "response_format": response_format}
 
@@ -52,6 +54,12 @@ def _must_answer(history: Sequence[ChatMessage]) -> bool:
     replies = [message for message in turn if isinstance(message, AssistantMessage)]
     calls = [(call.name, call.arguments) for reply in replies for call in reply.calls]
     return len(calls) >= MAX_CALLS_PER_TURN or len(set(calls)) < len(calls)
+
+
+def _answer(history: Sequence[ChatMessage]) -> Json:
+    """After a call that failed, a small model would make up the result. It may only try again or say so."""
+    failed = history and isinstance(history[-1], ToolMessage) and tells_of_failure(history[-1].text)
+    return {"const": ADMISSION} if failed else {"type": "string"}
 
 
 def _signature(tool: ToolSpec) -> str:
