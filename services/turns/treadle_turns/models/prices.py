@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 from importlib.metadata import distribution
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from treadle_contracts.values import Json
@@ -39,7 +40,8 @@ class Prices:
 
 def load_prices() -> Prices:
     """Blocks for about a tenth of a second. Entries are cut down as they are parsed, so the table is never whole."""
-    table = json.loads(distribution("litellm").locate_file(_TABLE).read_bytes(), object_hook=_cut_down)
+    path = Path(str(distribution("litellm").locate_file(_TABLE)))
+    table = json.loads(path.read_bytes(), object_hook=_cut_down)
     priced = {name: entry for name, entry in table.items() if isinstance(entry, tuple)}
     shared: dict[Price, Price] = {}
     # The best-known models are listed without their provider.
