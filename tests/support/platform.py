@@ -1,64 +1,20 @@
 """The services as real processes, under a prefix of their own, on servers that the tests started."""
 
-import asyncio
 import json
 import os
-import socket
-import subprocess
-import sys
 import uuid
 from contextlib import asynccontextmanager, suppress
 
 import httpx
 import nats
-import psutil
 from nats.js.errors import NotFoundError
 
 from tests.support.api import Api
+from tests.support.replica import Replica
 from tests.support.waiting import eventually
 
 SERVICES = ("gateway", "turns", "tools", "fabric")
 ADMIN_KEY = "the-admin-key-of-the-tests"
-
-
-class Replica:
-    def __init__(self, name, command, environment, log):
-        self.name = name
-        self.log = log
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port = int(environment.get("TREADLE_PORT") or probe.getsockname()[1])
-        self.port, self.url = port, f"http://127.0.0.1:{port}"
-        environment = environment | {"TREADLE_PORT": str(port), "TREADLE_HEALTH_PORT": str(port)}
-        with log.open("ab") as output:
-            self.process = subprocess.Popen(command, env=environment, stdout=output, stderr=output)
-
-    @property
-    def alive(self):
-        return self.process.poll() is None
-
-    async def up(self):
-        async def answers():
-            assert self.alive, self.log.read_text()
-            with suppress(OSError):
-                reader, writer = await asyncio.open_connection("127.0.0.1", self.port)
-                writer.write(b"GET /healthz HTTP/1.0\r\n\r\n")
-                status = await reader.readline()
-                writer.close()
-                return b" 200 " in status
-
-        await eventually(answers, seconds=60)
-        return self
-
-    async def exited(self):
-        await eventually(lambda: not self.alive)
-        return self.process.returncode
-
-    def open_files(self):
-        return psutil.Process(self.process.pid).num_fds()
-
-    def kill(self):
-        self.process.kill()
-        self.process.wait()
 
 
 class Platform:
@@ -89,12 +45,10 @@ class Platform:
         return [replica for replica in self.replicas if replica.name == name and replica.alive]
 
     def launch(self, name, *, environment=None, **settings):
-        """Starts one more replica. A name that is no service's is a module of `tests.support`."""
-        arguments = ["treadle", "serve", name] if name in (*SERVICES, "dispatch") else [f"tests.support.{name}"]
         inherited = {key: value for key, value in os.environ.items() if not key.startswith("TREADLE_")}
         chosen = {f"TREADLE_{key.upper()}": str(value) for key, value in (self.settings | settings).items()}
         log = self.directory / f"{name}-{len(self.replicas)}.log"
-        replica = Replica(name, [sys.executable, "-m", *arguments], inherited | chosen | (environment or {}), log)
+        replica = Replica(name, inherited | chosen | (environment or {}), log)
         self.replicas.append(replica)
         return replica
 

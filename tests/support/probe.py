@@ -56,5 +56,5 @@ async def wire(service):
     )
 
 
-if __name__ == "__main__":
+def main():
     run("probe", wire)

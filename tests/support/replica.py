@@ -1,0 +1,67 @@
+"""One process of a service. It is forked from a server that has done the imports, which saves seconds at each start."""
+
+import asyncio
+import importlib
+import multiprocessing
+import os
+import socket
+from contextlib import suppress
+
+import psutil
+
+from tests.support.waiting import eventually
+
+MODULES = {name: f"treadle_{name}.app" for name in ("gateway", "turns", "tools", "fabric", "dispatch")} | {
+    "probe": "tests.support.probe"
+}
+_FORKS = multiprocessing.get_context("forkserver")
+_FORKS.set_forkserver_preload([__name__, *MODULES.values(), "pytest", "treadle_runtime.snapshots"])
+
+
+def _serve(module, environment, log):
+    os.environ.clear()
+    os.environ.update(environment)
+    with log.open("ab") as output:
+        os.dup2(output.fileno(), 1)
+        os.dup2(output.fileno(), 2)
+    importlib.import_module(module).main()
+
+
+class Replica:
+    def __init__(self, name, environment, log):
+        self.name = name
+        self.log = log
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self.port = int(environment.get("TREADLE_PORT") or probe.getsockname()[1])
+        self.url = f"http://127.0.0.1:{self.port}"
+        ports = {"TREADLE_PORT": str(self.port), "TREADLE_HEALTH_PORT": str(self.port)}
+        self.process = _FORKS.Process(target=_serve, args=(MODULES[name], environment | ports, log))
+        self.process.start()
+
+    @property
+    def alive(self):
+        return self.process.is_alive()
+
+    async def up(self):
+        async def answers():
+            assert self.alive, self.log.read_text()
+            with suppress(OSError):
+                reader, writer = await asyncio.open_connection("127.0.0.1", self.port)
+                writer.write(b"GET /healthz HTTP/1.0\r\n\r\n")
+                status = await reader.readline()
+                writer.close()
+                return b" 200 " in status
+
+        await eventually(answers, seconds=60)
+        return self
+
+    async def exited(self):
+        await eventually(lambda: not self.alive)
+        return self.process.exitcode
+
+    def open_files(self):
+        return psutil.Process(self.process.pid).num_fds()
+
+    def kill(self):
+        self.process.kill()
+        self.process.join()
