@@ -14,7 +14,7 @@ async def print_log(client: Client, thread_id: str, *, follow: bool, as_json: bo
         if as_json:
             screen.json(event)
         else:
-            show_event(screen, event)
+            show_event(screen, event, clip=screen.is_terminal)
 
 
 async def print_replay(client: Client, thread_id: str, at: int | None, *, as_json: bool) -> None:

@@ -51,7 +51,7 @@ async def _tell(stack: Stack, screen: Screen) -> None:
         screen.line("\n4. Read the thread's log", _STEP)
         events = [event async for event in client.threads.events(conversation.id)]
     for event in events:
-        show_event(screen, event)
+        show_event(screen, event, clip=True)
     if answer.shortfall:
         raise CommandError(answer.shortfall)
     ended_at = next(event.at for event in events if event.type == "turn_ended")

@@ -4,9 +4,11 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import IO, Literal
 
-from treadle.sdk.errors import failure
+from treadle.sdk.errors import TreadleError, failure
+from treadle.sdk.threads import Threads
 from treadle.sdk.transport import POLL_SECONDS, Transport, parse, segment
 from treadle_contracts.api import Dataset
+from treadle_contracts.problems import Problem
 from treadle_contracts.values import Page
 
 
@@ -33,12 +35,7 @@ class Datasets:
                 "/v1/datasets", idempotency_key, path.name, content, conversation_id=conversation_id, **form
             )
         dataset = parse(response, Dataset)
-        while dataset.status == "reading":
-            await asyncio.sleep(POLL_SECONDS)
-            dataset = await self.get(dataset.id)
-        if dataset.status == "failed":
-            raise failure(422, "unreadable_table", dataset.error or f"{path.name} could not be read as a table.")
-        return dataset
+        return dataset if dataset.status == "ready" else await self._once_ready(dataset)
 
     async def get(self, dataset_id: str) -> Dataset:
         return parse(await self._transport.get(f"/v1/datasets/{segment(dataset_id)}"), Dataset)
@@ -46,6 +43,23 @@ class Datasets:
     def list(self) -> AsyncIterator[Dataset]:
         """Newest first."""
         return self._transport.items("/v1/datasets", Page[Dataset])
+
+    async def _once_ready(self, dataset: Dataset) -> Dataset:
+        while dataset.status == "reading":
+            await asyncio.sleep(POLL_SECONDS)
+            dataset = await self.get(dataset.id)
+        if dataset.status == "failed":
+            raise failure(422, "unreadable_table", dataset.error or f"{dataset.filename} is not a table.")
+        if not dataset.conversation_id:
+            return dataset
+        # The catalog knows first. A question asked now would not see the table, which its conversation may rename.
+        events = Threads(self._transport).events(dataset.conversation_id, follow=True)
+        while True:
+            event = await anext(events)
+            if event.type == "dataset_attached" and event.data["dataset_id"] == dataset.id:
+                return dataset.model_copy(update={"name": event.data["table"]["name"]})
+            if event.type == "command_refused" and event.data["command_id"] == dataset.id:
+                raise TreadleError(Problem.model_validate(event.data["problem"]))
 
 
 def _open_regular(path: Path) -> IO[bytes]:

@@ -16,8 +16,8 @@ def show_replay(screen: Screen, replay: Replay) -> None:
 
     screen.line(f"\nDisplay frames ({len(replay.frames)})", _HEADING)
     for frame in replay.frames:
-        cursor, kind = f"{frame.cursor:>6}", f"{frame.type:<13}"
-        screen.row((cursor, "dim"), (kind, "bold"), (f"{frame.verb:<7}", "dim"), (as_json(frame.data), ""), clip=True)
+        head = (f"{frame.cursor:>6}", "dim"), (f"{frame.type:<13}", "bold"), (f"{frame.verb:<7}", "dim")
+        screen.row(*head, (as_json(frame.data), ""), clip=screen.is_terminal)
 
     screen.line(f"\nModel requests ({len(replay.requests)})", _HEADING)
     for request in replay.requests:

@@ -37,9 +37,9 @@ class Screen:
         self._console.print(Text(inert(text), style))
 
     def row(self, *cells: tuple[str, str], clip: bool = False) -> None:
-        """Styled cells on one line. With `clip`, a terminal shows only as much as its width allows."""
+        """Styled cells on one line. With `clip`, only as much as the screen's width allows."""
         text = Text("  ").join(Text(inert(cell), style) for cell, style in cells)
-        if clip and self.is_terminal:
+        if clip:
             text.truncate(self._console.width, overflow="ellipsis")
         self._console.print(text)
 
