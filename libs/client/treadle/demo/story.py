@@ -39,6 +39,7 @@ async def _tell(stack: Stack, screen: Screen) -> None:
             transcript.show_dataset(await client.datasets.upload(penguins, conversation_id=conversation.id))
 
         screen.line(f"\n3. Ask: {QUESTION}", _STEP)
+        transcript.note("A model that runs on a small CPU can be silent for half a minute before each reply.")
         turn = await client.conversations.send(conversation.id, QUESTION)
         answer, killed_at = Answer(conversation.id, turn.id), None
         async for frame in turn.frames():
