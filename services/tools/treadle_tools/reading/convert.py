@@ -18,6 +18,7 @@ from treadle_tools.reading.names import table_name
 from treadle_tools.reading.survey import survey
 
 MEMORY_MB = 512
+_ROW_GROUP_BYTES = 24 * 2**20
 TOO_LARGE = "its rows are too wide to convert in the memory allowed. Upload fewer columns, or shorter cells."
 
 
@@ -71,7 +72,17 @@ def _from_parquet(database: Database, file: Path, parquet: Path, upload: Upload,
 
 
 def _write(database: Database, select: str, parquet: Path) -> None:
-    database.execute(f"COPY ({select}) TO {literal(parquet)} (FORMAT parquet)")
+    # A row group is held whole while it is written or read, so wide rows get smaller groups.
+    row_bytes = "avg(list_sum([16 + coalesce(strlen(cell), 0) FOR cell IN [UNPACK(COLUMNS(*)::VARCHAR)]]))"
+    [(width,)] = database.execute(f"SELECT coalesce({row_bytes}, 1) FROM (FROM ({select}) LIMIT 500)").fetchall()
+    rows = min(max(2048, int(_ROW_GROUP_BYTES / width)), 122_880)
+    copy = f"COPY ({select}) TO {literal(parquet)} (FORMAT parquet, ROW_GROUP_SIZE {rows})"
+    try:
+        database.execute(copy)
+    except duckdb.OutOfMemoryException:
+        # To keep the rows in order, threads hold what they have read until their turn. One thread need not.
+        database.execute("SET threads = 1")
+        database.execute(copy)
 
 
 def _reserved_words(database: Database) -> set[str]:

@@ -1,0 +1,44 @@
+"""From an upload to an answer, through every service."""
+
+from importlib.resources import files
+
+PENGUINS = files("treadle").joinpath("demo", "penguins.csv").read_bytes()
+
+
+async def test_the_penguins_are_uploaded_and_queried(api):
+    dataset = await api.upload("Palmer Penguins.csv", PENGUINS)
+    types = {column["name"]: column["type"] for column in dataset["columns"]}
+    assert (dataset["name"], dataset["rows"]) == ("palmer_penguins", 344)
+    assert (types["body_mass_g"], types["bill_length_mm"], types["sex"]) == ("BIGINT", "DOUBLE", "VARCHAR")
+
+    result = await api.call("query", sql="SELECT count(sex) AS sexed, max(body_mass_g) AS most FROM Palmer_Penguins")
+    assert result["rows"] == [{"sexed": 333, "most": 6300}]
+    assert [column["type"] for column in result["schema"]] == ["BIGINT", "BIGINT"]
+
+    preview = await api.call("preview_data", table="palmer_penguins", limit=2)
+    assert (len(preview["rows"]), preview["data"]["total_rows"]) == (2, 344)
+    hint = await api.call("query", sql="FROM penguins")
+    assert (hint["kind"], hint["alternatives"][0]["label"]) == ("hint", "palmer_penguins")
+
+
+async def test_an_option_settles_a_file_that_was_refused(api):
+    content = "day;place\n01.02.2024;Tromsø\n".encode("cp1252")
+    assert "`encoding`" in (await api.upload("trips.csv", content, expect=422))["detail"]
+    await api.upload("trips.csv", content, encoding="cp1252", date_order="dmy", name="visits")
+    assert (await api.call("query", sql="FROM visits"))["rows"] == [{"day": "2024-02-01", "place": "Tromsø"}]
+
+
+async def test_a_name_means_the_attached_table_else_the_newest_and_never_another_tenants(api, platform):
+    conversation = await api.conversation()
+    await api.upload("t.csv", b"n\n1\n", conversation_id=conversation)
+    await api.upload("t.csv", b"n\n2\n")
+    assert (await api.call("query", conversation, sql="FROM t"))["rows"] == [{"n": 1}]
+    assert (await api.call("query", sql="FROM t"))["rows"] == [{"n": 2}]
+    stranger = await platform.member()
+    hint = await stranger.call("query", sql="FROM t")
+    assert (hint["kind"], hint["alternatives"]) == ("hint", [])
+
+
+async def test_echo_answers_with_a_measured_row(api):
+    result = await api.call("echo", text="hello")
+    assert (result["rows"], result["schema"][0]["type"]) == ([{"text": "hello"}], "VARCHAR")
