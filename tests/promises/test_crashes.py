@@ -9,7 +9,7 @@ import pytest
 from tests.promises.scripts import calls_then_answer, label
 from tests.support.api import end_reason, of_type
 from tests.support.waiting import eventually
-from treadle.testing import Gate
+from treadle.testing import Call, Gate, Reply
 
 ONE_TURN = [
     *("conversation_started", "config_changed", "message_accepted", "turn_started", "model_requested"),
@@ -157,6 +157,18 @@ async def test_a_reply_cut_by_a_kill_starts_again_for_its_viewer(platform, api, 
     assert (again["verb"], again["display_id"]) == ("replace", first["display_id"])
     assert again["data"]["attempt"] > first["data"]["attempt"]
     assert len(model.requests) == 3, "the first call's outcome was in the log"
+
+
+async def test_text_from_a_killed_attempt_is_cleared_when_the_next_has_none(platform, api, model):
+    model.script = [Reply("Ghost text", hold=Gate()), Reply(calls=[Call("echo", {"text": "x"})]), Reply("Done.")]
+    conversation = await api.conversation()
+    async with api.stream(conversation) as stream:
+        await api.send(conversation, "Go")
+        ghost = await stream.until("text_delta")
+        platform.kill("turns")
+        await platform.start("turns")
+        await stream.until("done")
+    assert [frame["verb"] for frame in stream.frames if frame["display_id"] == ghost["display_id"]][-1] == "clear"
 
 
 async def test_parallel_results_keep_their_identity_across_a_kill(platform, api, model, traces):

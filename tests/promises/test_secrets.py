@@ -23,4 +23,4 @@ async def test_keys_reach_no_subject_prompt_or_log_file(platform, model):
     assert (model.headers[0]["Authorization"], error["code"]) == (f"Bearer {SECRET}", "unauthorized")
     written = repr([messages, model.requests, [replica.log.read_text() for replica in platform.replicas]])
     assert "THE_KEY" in written
-    assert [secret for secret in (SECRET, api.key, platform.key) if secret in written] == []
+    assert [secret for secret in (SECRET, api.key, platform.key, model.url) if secret in written] == []

@@ -1,5 +1,6 @@
 """What an operator sees: health, traces and dead letters."""
 
+import asyncio
 import json
 from datetime import UTC, datetime
 
@@ -63,3 +64,28 @@ async def test_an_outcome_that_cannot_be_read_ends_its_turn_with_a_typed_error(p
     await api.finished(conversation, turn)
     assert (await api.events(conversation, "turn_ended"))[0]["error"]["code"] == "dead_letter"
     await eventually(gate.abandoned.is_set)  # Nobody told the executor: it found out at a heartbeat.
+
+
+async def test_a_backlog_behind_a_failing_command_cannot_starve_it(platform, api):
+    conversation = await api.conversation()
+    [first] = await api.all(f"/v1/threads/{conversation}/commits")
+    subject = f"{platform.prefix}.command.turns.conversation.{api.tenant}.{conversation}"
+    for n in range(300):
+        body = {"type": "cancel_turn" if n else "from_the_future"}
+        await platform.jetstream.publish(subject, json.dumps(first["input"] | {"id": f"c{n}", "body": body}).encode())
+
+    await platform.settled()
+
+    commits = await api.all(f"/v1/threads/{conversation}/commits")
+    assert [commit["input"]["id"] for commit in commits[1:]] == [f"c{n}" for n in range(300)]
+    assert len(await api.events(conversation, "command_refused")) == 1
+
+
+async def test_many_calls_at_once_in_one_conversation_are_all_answered(api):
+    conversation = await api.conversation()
+    results = await asyncio.gather(*(api.call("echo", conversation, text=str(n)) for n in range(80)))
+    assert [result["rows"] for result in results] == [[{"text": str(n)}] for n in range(80)]
+
+
+async def test_a_result_too_deep_to_store_is_a_hint(api):
+    assert "nests" in (await api.call("query", sql=f"SELECT {'[' * 194}1{']' * 194} AS deep"))["message"]

@@ -7,22 +7,13 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 
 from treadle_contracts.datasets import CatalogEntry, Column
 from treadle_contracts.identity import Role, TenantId
-from treadle_contracts.values import Json, Text, Value, storable
-
-MAX_NESTING = 64
+from treadle_contracts.values import MAX_NESTING, Json, Text, Value, nests_too_deeply, storable
 
 
 def _not_blank(text: str) -> str:
     if not text.strip():
         raise ValueError("must not be blank")
     return text
-
-
-def nests_too_deeply(value: object, levels: int = MAX_NESTING) -> bool:
-    if not isinstance(value, dict | list):
-        return False
-    inner = value.values() if isinstance(value, dict) else value
-    return levels == 0 or any(nests_too_deeply(item, levels - 1) for item in inner)
 
 
 def _entering(value: object) -> object:

@@ -141,6 +141,7 @@ class ModelResponded(Tagged):
     step: int
     message: AssistantMessage
     finish_reason: str
+    restarted: bool = False
 
 
 class ModelCallFailed(Tagged):

@@ -82,7 +82,7 @@ def display(event: Tagged) -> list[Frame]:
 
 def _response(event: events.ModelResponded) -> list[Frame]:
     turn_id, step, message = event.turn_id, event.step, event.message
-    frames = []
+    frames = _cleared(turn_id, step) if event.restarted else []
     if message.reasoning:
         frames.append(_output("reasoning", "replace", turn_id, step, message.reasoning))
     if message.text:

@@ -28,6 +28,7 @@ class Effect(Value, Generic[W]):
     sequence: int
     """Of the event that asked for it."""
     work: SerializeAsAny[W]
+    reissued: bool = False
 
     @property
     def id(self) -> str:

@@ -14,7 +14,8 @@ from treadle_contracts.values import Json, Tagged, Value
 class ModelChoice(Value):
     name: str
     """`<provider>/<model>`, as LiteLLM spells it."""
-    url: str | None = None
+    url: str | None = Field(None, exclude=True)
+    """Filled in for the call, and never recorded."""
     secret: str | None = None
     """The name of the secret that holds its key. The value is looked up only when the call is made."""
     tool_calling: Literal["native", "constrained"] = "native"
@@ -88,6 +89,8 @@ class ModelAnswered(Tagged):
     message: AssistantMessage
     finish_reason: Literal["stop", "tool_calls", "length", "content_filter"]
     usage: Usage
+    restarted: bool = False
+    """Viewers may have seen the start of an earlier reply to the same request."""
 
 
 ModelErrorCode = Literal[

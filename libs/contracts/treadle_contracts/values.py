@@ -10,6 +10,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict
 T = TypeVar("T")
 Json = dict[str, Any]
 
+MAX_NESTING = 64
+
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
@@ -62,6 +64,13 @@ def storable(value: Any) -> Any:
 
 
 Text = Annotated[str, BeforeValidator(storable)]
+
+
+def nests_too_deeply(value: object, levels: int = MAX_NESTING) -> bool:
+    if not isinstance(value, dict | list | tuple):
+        return False
+    inner = value.values() if isinstance(value, dict) else value
+    return levels == 0 or any(nests_too_deeply(item, levels - 1) for item in inner)
 
 
 def digest(*parts: str) -> str:

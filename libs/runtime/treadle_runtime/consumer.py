@@ -38,6 +38,8 @@ class Lane:
     handle: Callable[[Msg], Awaitable[None]]
     give_up: Callable[[Msg, str], Awaitable[None]]
     """Called with the reason, in place of `handle`, for a message that keeps failing."""
+    may_crash: bool = False
+    """Its work could kill the process, so a message that has come too often is not tried again."""
 
 
 class Consumer:
@@ -143,7 +145,7 @@ class Consumer:
     async def _attempt(self, message: Msg) -> str | None:
         """Returns the reason to give up, if any. Outages are waited out here, so only faults and crashes count."""
         deliveries = message.metadata.num_delivered
-        if deliveries > MAX_DELIVERIES:
+        if self._lane.may_crash and deliveries > MAX_DELIVERIES:
             return f"Its worker stopped before finishing it {MAX_DELIVERIES} times."
         try:
             await persist(lambda: self._lane.handle(message))

@@ -25,6 +25,8 @@ W = TypeVar("W", bound=Work)
 @dataclass
 class Job(Generic[W]):
     effect: Effect[W]
+    again: bool
+    """An earlier run may have begun."""
     withdrawn: bool = False
     """Set before the job is cancelled for being unwanted. Its handler may then still return what it has used."""
 
@@ -58,7 +60,7 @@ class Executor(Generic[W]):
         effect = await self.payloads.unpack(message.data, self._effect_type)
         while twin := self._running.get(effect.id):
             await asyncio.wait([twin[1]])  # The queue was lost and refilled while this process was at work on it.
-        job = Job(effect)
+        job = Job(effect, again=effect.reissued or message.metadata.num_delivered > 1)
         task = asyncio.create_task(self._run(job))
         self._running[effect.id] = job, task
         task.add_done_callback(lambda _: self._running.pop(effect.id))
@@ -83,8 +85,15 @@ class Executor(Generic[W]):
             task.cancel()
 
     async def give_up(self, message: Msg, reason: str) -> None:
-        with suppress(ValidationError):  # What cannot be read names no thread to tell.
-            await self.queues.deliver(await self.payloads.unpack(message.data, Effect[Work]), Failed.dead_letter())
+        async def fail() -> Tagged:
+            return Failed.dead_letter()
+
+        with suppress(ValidationError):  # What cannot be read at all names no thread to tell.
+            effect, outcome = await self.payloads.unpack(message.data, Effect[Work]), await fail()
+            with suppress(ValidationError):
+                if not (await self.payloads.unpack(message.data, self._effect_type)).work.idempotent():
+                    outcome = await run_once(self.log, effect, fail)  # An earlier delivery may have made the call.
+            await self.queues.deliver(effect, outcome)
         await self.queues.bury(message, reason)
 
     async def _run(self, job: Job[W]) -> None:

@@ -92,7 +92,7 @@ class Host(Generic[S, B, E]):
 
     async def _issue_all(self, thread: Thread, known: Known[S]) -> None:
         for effect in self._effects(thread, known).values():
-            await self._service.queues.issue(effect)
+            await self._service.queues.issue(effect.model_copy(update={"reissued": True}))
 
     def _effects(self, thread: Thread, known: Known[S]) -> dict[int, Effect[Any]]:
         pending = self.kind.pending(known.folded.state).items()

@@ -1,8 +1,11 @@
 """Feeds a service's hosts from its command and outcome queues, and keeps their open threads moving."""
 
+import asyncio
 import logging
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 from nats.aio.msg import Msg
 from pydantic_core import to_json
@@ -19,8 +22,9 @@ from treadle_runtime.executor import Job
 from treadle_runtime.host import Consult, Host
 from treadle_runtime.log import Entry
 from treadle_runtime.open_threads import OpenThreads
-from treadle_runtime.outages import OUTAGES, Outage
+from treadle_runtime.outages import OUTAGES
 from treadle_runtime.service import Service
+from treadle_runtime.streams import Stored
 from treadle_runtime.telemetry import trace_headers
 
 logger = logging.getLogger(__name__)
@@ -31,11 +35,22 @@ E = TypeVar("E", bound=Tagged)
 _SLOTS = 256
 
 
+@dataclass
+class _Line:
+    """The commands that this replica holds for one thread, so that a backlog is gone through once."""
+
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    position: int = 0
+    decided: dict[int, int] = field(default_factory=dict)
+    """A hash of each command that was decided ahead of its own delivery, by position."""
+
+
 class Owner:
     def __init__(self, service: Service, database: Database) -> None:
         self._service = service
         self._database = database
         self._hosts: dict[str, Host[Any, Any, Any]] = {}
+        self._lines = WeakValueDictionary[str, _Line]()
         name, subjects, streams = service.name, service.subjects, service.streams
         for lane, stream, subject, handle in (
             ("command", streams.commands, subjects.commands(name), self._take_command),
@@ -61,16 +76,24 @@ class Owner:
 
     async def _take_command(self, message: Msg) -> None:
         """A thread's commands are decided in the order they were stored, whichever replica was handed which."""
-        commands, own = self._service.streams.commands, message.metadata.sequence.stream
-        host, position = self._hosts[message.subject.split(".")[3]], 0
-        while (earlier := await commands.next(message.subject, after=position)) and earlier.position < own:
-            try:
-                await self._decide(host, earlier.data)
-            except Exception as error:
-                # The fault is not this command's. It waits until the other is decided or dead-lettered.
-                raise Outage(f"an earlier command on {message.subject} is failing") from error
-            position = earlier.position
-        await self._decide(host, message.data)
+        subject, own = message.subject, Stored(message.metadata.sequence.stream, message.data)
+        host, commands = self._hosts[subject.split(".")[3]], self._service.streams.commands
+        line = self._lines.setdefault(subject, _Line())
+        async with line.lock:
+            if line.decided.pop(own.position, None) == hash(own.data):
+                return
+            while (earlier := await commands.next(subject, after=line.position)) and earlier.position < own.position:
+                try:
+                    await self._decide(host, earlier.data)
+                except OUTAGES:
+                    raise
+                except Exception as error:
+                    # The fault is not this command's. It frees its slot until the other is decided or dead-lettered.
+                    raise Later(0.5) from error
+                line.decided[earlier.position] = hash(earlier.data)
+                line.position = earlier.position
+            await self._decide(host, own.data)
+            line.position = max(line.position, own.position)
 
     async def _decide(self, host: Host[Any, Any, Any], data: bytes) -> None:
         command = await self._service.payloads.unpack(data, host.kind.input_type)

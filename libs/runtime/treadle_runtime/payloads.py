@@ -25,6 +25,7 @@ class Payloads:
 
     async def pack(self, tenant: str, value: Value) -> bytes:
         data = to_json(value)
+        from_json(data)  # What nests too deeply to be read back must never be stored.
         if len(data) <= MAX_INLINE_BYTES:
             return data
         data, spilled = await asyncio.to_thread(_spill, data)

@@ -1,4 +1,4 @@
-"""Tables that follow the log. Any replica may advance one, and dropping one only means reading the log again."""
+"""Tables that follow the log. Any replica may advance one, and a dropped schema is rebuilt from the log."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence

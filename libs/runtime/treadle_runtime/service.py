@@ -11,7 +11,7 @@ from faststream.nats import NatsBroker
 from nats.aio.client import Client
 from nats.aio.msg import Msg
 
-from treadle_contracts.effects import Work
+from treadle_contracts.effects import Timer, Work
 from treadle_contracts.queries import Query
 from treadle_contracts.subjects import Subjects
 from treadle_contracts.tools import RunTool
@@ -87,6 +87,7 @@ class Service:
                 slots=slots,
                 handle=executor.handle,
                 give_up=executor.give_up,
+                may_crash=work_type is not Timer,
             )
         )
         self._subscribe(self.subjects.withdrawn(self.name, lane), executor.hear_withdrawal)

@@ -11,7 +11,7 @@ from treadle_contracts.datasets import Table
 from treadle_contracts.identity import Principal
 from treadle_contracts.problems import Refused
 from treadle_contracts.tools import Err, Hint, Ok, RunTool, ToolAnswered, ToolSpec, closest
-from treadle_contracts.values import storable
+from treadle_contracts.values import MAX_NESTING, nests_too_deeply, storable
 from treadle_runtime.executor import Job
 from treadle_runtime.outages import OUTAGES
 
@@ -86,7 +86,10 @@ class Toolbox:
             arguments = tool.arguments.model_validate(call.arguments, extra="forbid")
         except ValidationError as error:
             return _mend_arguments(tool, error)
-        return await tool.run(arguments, context)
+        result = await tool.run(arguments, context)
+        if isinstance(result, Ok) and nests_too_deeply([list(result.rows), result.data]):
+            return Hint(hint_kind="schema", message=f"The result nests over {MAX_NESTING} levels deep. Ask for less.")
+        return result
 
 
 def _mend_arguments(tool: Tool[Any], error: ValidationError) -> Hint:

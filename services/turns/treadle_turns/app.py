@@ -20,7 +20,7 @@ async def wire(service: Service) -> None:
     database = await Database.open(service, Path(__file__).with_name("migrations"))
     models = await service.stack.enter_async_context(Models(settings.model_timeout_seconds))
     host = Owner(service, database).host(CONVERSATION, Configuration(settings, service.registry).consult)
-    service.execute(CallModel, Asking(host, models, service.queues).call_model, slots=settings.model_slots)
+    service.execute(CallModel, Asking(host, models, service.queues, settings).call_model, slots=settings.model_slots)
     service.answer(ListMessages, Messages(service, database).list)
 
 

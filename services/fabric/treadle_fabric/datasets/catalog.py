@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import BigInteger, DateTime, Executable, Text, column, select, table
+from sqlalchemy import BigInteger, DateTime, Text, column, select, table
 from sqlalchemy.dialects.postgresql import JSONB
 from sqlalchemy.ext.asyncio import AsyncConnection
 
@@ -53,18 +53,12 @@ async def _apply(connection: AsyncConnection, entries: Sequence[Entry[DatasetCom
         thread = commit.input.thread
         change = ENTRIES.update().filter_by(tenant=thread.tenant, id=thread.id)
         for recorded in commit.events:
-            statement: Executable
+            if recorded.sequence == 1 and (principal := commit.input.principal):
+                entry = {"position": position, "owner": principal.user, "created_at": recorded.at, "status": "reading"}
+                await connection.execute(ENTRIES.insert().values(**dict(thread), **entry, filename=""))
             match event := recorded.data:
                 case words.DatasetUploaded():
-                    statement = ENTRIES.insert().values(
-                        **dict(thread),
-                        position=position,
-                        owner=event.principal.user,
-                        filename=event.upload.filename,
-                        conversation_id=event.conversation_id,
-                        created_at=recorded.at,
-                        status="reading",
-                    )
+                    statement = change.values(filename=event.upload.filename, conversation_id=event.conversation_id)
                 case words.DatasetReady():
                     statement = change.values(status="ready", table_name=event.table.name, table=event.table)
                 case words.DatasetFailed():

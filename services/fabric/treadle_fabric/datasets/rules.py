@@ -31,6 +31,8 @@ def decide(dataset: Dataset, received: Input[DatasetInput]) -> list[DatasetEvent
                     conversation_id=conversation_id,
                 )
             ]
+        case Failed(message=message) if not dataset.uploaded and not received.effect:
+            return [words.DatasetFailed(code="internal", message=message)]
         case _ if received.effect not in dataset.awaiting:
             return []
         case words.TableRead(table=table):

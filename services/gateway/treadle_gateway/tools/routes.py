@@ -39,9 +39,9 @@ async def call_tool(
     def result(event: object) -> ToolResult | None:
         return event.result if isinstance(event, ToolCallFinished) and event.call_id == command.id else None
 
-    if position := await gateway.commands.send(command):
-        viewer = Viewer(gateway.service, gateway.feed, thread, ConversationCommit, after=position - 1)
-        if answer := await viewer.until(result, seconds=PATIENCE_SECONDS):
-            return answer
+    position = await gateway.commands.send(command) or 1
+    viewer = Viewer(gateway.service, gateway.feed, thread, ConversationCommit, after=position - 1)
+    if answer := await viewer.until(result, seconds=PATIENCE_SECONDS):
+        return answer
     response.status_code = 202
     return CallPending(conversation_id=thread.id, call_id=command.id)

@@ -9,6 +9,7 @@ from treadle_contracts.models import CallModel, ModelAnswered, ModelErred
 from treadle_runtime.executor import Job
 from treadle_runtime.host import Host
 from treadle_runtime.queues import Queues
+from treadle_runtime.settings import Settings
 from treadle_turns.conversation.prompt import model_request
 from treadle_turns.conversation.state import Conversation
 from treadle_turns.conversation.streaming import Deltas
@@ -20,6 +21,7 @@ class Asking:
     host: Host[Conversation, ConversationInput, ConversationEvent]
     models: Models
     queues: Queues
+    settings: Settings
 
     async def call_model(self, job: Job[CallModel]) -> ModelAnswered | ModelErred:
         effect = job.effect
@@ -29,6 +31,12 @@ class Asking:
             return ModelErred(code="cancelled", message="The turn ended before the model was called.")
 
         request = model_request(conversation)
+        if request.model.name != self.settings.model:
+            return ModelErred(code="bad_request", message=f"The model {request.model.name} is no longer configured.")
+        # An address can change, and can hold a password, so like the key it is looked up now and never recorded.
+        request = request.model_copy(
+            update={"model": request.model.model_copy(update={"url": self.settings.model_url})}
+        )
         secret = request.model.secret
         key = os.environ.get(secret) if secret else None
         if secret and not key:
@@ -41,8 +49,9 @@ class Asking:
             async with Deltas(
                 self.queues, effect.thread, effect=effect.sequence, turn_id=turn.id, step=turn.step + 1
             ) as deltas:
-                return await call.run(deltas.add)
+                outcome = await call.run(deltas.add)
         except asyncio.CancelledError:
             if not job.withdrawn:
                 raise
             return ModelErred(code="cancelled", message="The call was cancelled.", usage=call.usage())
+        return outcome.model_copy(update={"restarted": job.again}) if isinstance(outcome, ModelAnswered) else outcome

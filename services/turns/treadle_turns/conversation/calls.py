@@ -2,13 +2,12 @@
 
 import json
 
-from treadle_contracts.api import nests_too_deeply
 from treadle_contracts.conversations import ToolCallFinished, ToolCallRequested
 from treadle_contracts.effects import Failed
 from treadle_contracts.models import RequestedCall
 from treadle_contracts.rendering import render_result
 from treadle_contracts.tools import Err, Hint, ToolAnswered, ToolResult, closest
-from treadle_contracts.values import Json, storable
+from treadle_contracts.values import Json, nests_too_deeply, storable
 from treadle_turns.conversation.decision import Decision
 
 _CUT = Hint(hint_kind="schema", message="The reply hit its length limit, so this call was not run. Make it shorter.")

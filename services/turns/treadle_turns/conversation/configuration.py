@@ -34,7 +34,6 @@ class Configuration:
         local = settings.model.startswith("local/")
         return ModelChoice(
             name=settings.model,
-            url=settings.model_url,
             secret=settings.model_secret,
             tool_calling=settings.model_tool_calling or ("constrained" if local else "native"),
         )

@@ -37,7 +37,11 @@ def take_answer(decision: Decision, answered: ModelAnswered) -> None:
     turn, message = decision.turn, _with_usable_ids(decision, answered.message)
     decision.record(
         events.ModelResponded(
-            turn_id=turn.id, step=turn.step + 1, message=message, finish_reason=answered.finish_reason
+            turn_id=turn.id,
+            step=turn.step + 1,
+            message=message,
+            finish_reason=answered.finish_reason,
+            restarted=answered.restarted,
         )
     )
     for call in message.calls:
