@@ -1,16 +1,18 @@
 """Runs one type of effect, for as long as its thread wants it, and sends the outcome to the thread's owner."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from datetime import UTC, datetime
+from typing import Any, Generic, Protocol, TypeVar
+from weakref import WeakValueDictionary
 
 from nats.aio.msg import Msg
 from pydantic import ValidationError
 
 from treadle_contracts.effects import Effect, Failed, Work
-from treadle_contracts.threads import Thread
+from treadle_contracts.threads import Input, Thread
 from treadle_contracts.values import Tagged
 from treadle_runtime.claims import run_once
 from treadle_runtime.crashes import Crashes
@@ -42,6 +44,18 @@ class Job(Generic[W]):
 Handler = Callable[[Job[W]], Coroutine[Any, Any, Tagged]]
 
 
+def answer_to(effect: Effect[Any], outcome: Tagged) -> Input[Tagged]:
+    return Input[Tagged](id=effect.id, thread=effect.thread, at=datetime.now(UTC), body=outcome, effect=effect.sequence)
+
+
+class NearHost(Protocol):
+    """A host in this process. It takes an outcome straight from the executor, which spares a trip through the queue."""
+
+    async def take_outcome(self, outcome: Input[Tagged]) -> None: ...
+
+    async def reissue(self, thread: Thread) -> None: ...
+
+
 @dataclass
 class Executor(Generic[W]):
     work_type: type[W]
@@ -50,30 +64,24 @@ class Executor(Generic[W]):
     queues: Queues
     payloads: Payloads
     crashes: Crashes
+    hosts: Mapping[str, NearHost]
     heartbeat_seconds: float
 
     def __post_init__(self) -> None:
         self._effect_type: type[Effect[W]] = Effect[self.work_type]  # type: ignore[name-defined]
-        self._running: dict[str, tuple[Job[W], asyncio.Task[None]]] = {}
+        self._running: dict[str, tuple[Job[W], asyncio.Task[Tagged | None]]] = {}
+        self._alone = WeakValueDictionary[str, asyncio.Lock]()
 
     async def handle(self, message: Msg) -> None:
         effect = await self.payloads.unpack(message.data, self._effect_type)
-        while twin := self._running.get(effect.id):
-            await asyncio.wait([twin[1]])  # The queue was lost and refilled while this process was at work on it.
         job = Job(effect, again=effect.reissued or message.metadata.num_delivered > 1)
-        task = asyncio.create_task(self._run(job))
-        self._running[effect.id] = job, task
-        task.add_done_callback(lambda _: self._running.pop(effect.id))
-        try:
-            while not (await asyncio.wait([task], timeout=self.heartbeat_seconds))[0]:
-                with suppress(*OUTAGES):
-                    if not await self.log.awaits(effect.thread, effect.sequence):
-                        self._withdraw(effect.id)
-        finally:
-            if task.cancel():
-                await asyncio.wait([task])
-        if not task.cancelled():
-            task.result()
+        # The queue may be lost and refilled while this process is at work on the same effect.
+        async with self._alone.setdefault(effect.id, asyncio.Lock()):
+            if outcome := await self._watch(job):
+                await self._deliver(answer_to(effect, outcome))
+                self.crashes.passing("executor.after_publish")
+            elif job.again and (host := self.hosts.get(effect.thread.kind)):
+                await host.reissue(effect.thread)  # Whoever committed its outcome may have died before publishing.
 
     async def hear_withdrawal(self, message: Msg) -> None:
         self._withdraw(message.data.decode())
@@ -93,20 +101,39 @@ class Executor(Generic[W]):
             with suppress(ValidationError):
                 if not (await self.payloads.unpack(message.data, self._effect_type)).work.idempotent():
                     outcome = await run_once(self.log, effect, fail)  # An earlier delivery may have made the call.
-            await self.queues.deliver(effect, outcome)
+            await self.queues.deliver(answer_to(effect, outcome))
         await self.queues.bury(message, reason)
 
-    async def _run(self, job: Job[W]) -> None:
+    async def _watch(self, job: Job[W]) -> Tagged | None:
+        effect, task = job.effect, asyncio.create_task(self._run(job))
+        self._running[effect.id] = job, task
+        try:
+            while not (await asyncio.wait([task], timeout=self.heartbeat_seconds))[0]:
+                with suppress(*OUTAGES):
+                    if not await self.log.awaits(effect.thread, effect.sequence):
+                        self._withdraw(effect.id)
+        finally:
+            del self._running[effect.id]
+            if task.cancel():
+                await asyncio.wait([task])
+        return None if task.cancelled() else task.result()
+
+    async def _run(self, job: Job[W]) -> Tagged | None:
         effect = job.effect
         # In this order, because an outcome leaves its queue only after it has reached the log.
-        if await self.queues.has_outcome(effect) or not await self.log.awaits(effect.thread, effect.sequence):
-            return
+        if job.again and await self.queues.has_outcome(effect):
+            return None
+        if not await self.log.awaits(effect.thread, effect.sequence):
+            return None
         if effect.work.idempotent():
-            outcome = await self._call(job)
-        else:
-            outcome = await run_once(self.log, effect, lambda: self._call(job))
-        await persist(lambda: self.queues.deliver(effect, outcome))
-        self.crashes.passing("executor.after_publish")
+            return await self._call(job)
+        return await run_once(self.log, effect, lambda: self._call(job))
+
+    async def _deliver(self, outcome: Input[Tagged]) -> None:
+        if host := self.hosts.get(outcome.thread.kind):
+            with suppress(Exception):  # The queue has the retries and the dead letters.
+                return await host.take_outcome(outcome)
+        return await persist(lambda: self.queues.deliver(outcome))
 
     async def _call(self, job: Job[W]) -> Tagged:
         self.crashes.passing("executor.before_run")

@@ -4,6 +4,8 @@ import asyncio
 from typing import Any, Generic, Protocol, TypeVar
 from weakref import WeakValueDictionary
 
+from pydantic_core import to_json
+
 from treadle_contracts.effects import Effect, Work
 from treadle_contracts.kinds import Kind
 from treadle_contracts.threads import Commit, Input, Thread
@@ -37,7 +39,7 @@ class Host(Generic[S, B, E]):
         """Returns the input's commit, which for a repeated command is the first one, or None if it was ignored."""
         thread, states, crashes = received.thread, self._states, self._service.crashes
         async with self._turns.setdefault(thread, asyncio.Lock()):
-            known = await states.recall(thread)
+            known = states.recall(thread)
             while True:
                 informed = await self._consult(known.folded.state, received) if self._consult else received
                 folded, commit = self.kind.step(known.folded, informed)
@@ -53,7 +55,7 @@ class Host(Generic[S, B, E]):
                 except Conflict:
                     stale, known = known, await states.catch_up(thread, known)
                     if known is stale:
-                        known = await states.catch_up(thread, states.empty)
+                        known = await states.reread(thread)
                     continue
                 crashes.passing("host.after_append")
                 await states.remember(thread, after, since=known)
@@ -61,16 +63,19 @@ class Host(Generic[S, B, E]):
                 crashes.passing("host.after_publish")
                 return Entry(after.position, commit)
 
+    async def take_outcome(self, outcome: Input[Tagged]) -> None:
+        await self.take(self.kind.input_type.model_validate_json(to_json(outcome)))
+
     async def state(self, thread: Thread, *, at_least: int) -> S:
         """The state after event `at_least`, or a later one."""
-        known = await self._states.recall(thread)
+        known = self._states.recall(thread)
         if known.folded.sequence < at_least:
             known = await self._states.catch_up(thread, known)
         return known.folded.state
 
     async def reissue(self, thread: Thread) -> None:
         """Queue again all that the thread waits for. Executors drop whatever turns out to be done."""
-        await self._issue_all(thread, await self._states.catch_up(thread, await self._states.recall(thread)))
+        await self._issue_all(thread, await self._states.catch_up(thread, self._states.recall(thread)))
 
     async def _ignore(self, received: Input[B], known: Known[S]) -> Entry[Commit[B, E]] | None:
         # Whoever took this input first may have died between its append and its publish.

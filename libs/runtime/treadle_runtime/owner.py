@@ -70,7 +70,7 @@ class Owner:
         service.execute(Send, self._send, slots=_SLOTS)
 
     def host(self, kind: Kind[S, B, E], consult: Consult[S, B] | None = None) -> Host[S, B, E]:
-        host = self._hosts[kind.name] = Host(self._service, kind, consult)
+        host = self._hosts[kind.name] = self._service.hosts[kind.name] = Host(self._service, kind, consult)
         self._service.upkeep(OpenThreads(self._service, self._database, host).reissue)
         return host
 

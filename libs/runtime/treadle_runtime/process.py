@@ -98,6 +98,7 @@ class _Server(uvicorn.Server):
                 app,
                 lifespan="off",
                 ws="none",
+                proxy_headers=False,
                 log_config=None,
                 log_level="warning",
                 access_log=False,

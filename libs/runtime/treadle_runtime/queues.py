@@ -1,6 +1,5 @@
 """Putting commands, effects, outcomes and dead letters on their subjects."""
 
-from datetime import UTC, datetime
 from typing import Any
 
 from nats.aio.client import Client
@@ -11,7 +10,7 @@ from pydantic_core import to_json
 from treadle_contracts.effects import Effect
 from treadle_contracts.subjects import Subjects
 from treadle_contracts.threads import Input, Thread
-from treadle_contracts.values import Tagged, Value
+from treadle_contracts.values import Value
 from treadle_runtime.payloads import Payloads
 from treadle_runtime.telemetry import trace_headers
 from treadle_runtime.topology import Topology
@@ -42,12 +41,9 @@ class Queues:
         subject = self._subjects.withdrawn(effect.work.service(effect.thread), effect.work.type)
         await self._connection.publish(subject, effect.id.encode(), headers=trace_headers())
 
-    async def deliver(self, effect: Effect[Any], outcome: Tagged) -> None:
-        thread = effect.thread
-        received = Input[Tagged](
-            id=effect.id, thread=thread, at=datetime.now(UTC), body=outcome, effect=effect.sequence
-        )
-        await self._offer(self._subjects.outcome(thread, effect.sequence), received, thread)
+    async def deliver(self, outcome: Input[Any]) -> None:
+        assert outcome.effect
+        await self._offer(self._subjects.outcome(outcome.thread, outcome.effect), outcome, outcome.thread)
 
     async def has_outcome(self, effect: Effect[Any]) -> bool:
         return await self._streams.effects.last(self._subjects.outcome(effect.thread, effect.sequence)) is not None

@@ -20,7 +20,7 @@ from treadle_runtime import queries
 from treadle_runtime.blobs import Blobs
 from treadle_runtime.consumer import Consumer, Lane
 from treadle_runtime.crashes import Crashes
-from treadle_runtime.executor import Executor, Handler
+from treadle_runtime.executor import Executor, Handler, NearHost
 from treadle_runtime.log import Log
 from treadle_runtime.outages import OUTAGES, persist
 from treadle_runtime.payloads import Payloads
@@ -57,6 +57,7 @@ class Service:
         """Closed last, after the service has drained."""
         self.stopping = asyncio.Event()
         self.checks: dict[str, Chore] = {"nats": self.streams.log.end}
+        self.hosts: dict[str, NearHost] = {}
         self._broker = broker
         self._consumers: list[Consumer] = []
         self._on_stop: list[Chore] = []
@@ -78,7 +79,9 @@ class Service:
 
     def execute(self, work_type: type[W], handler: Handler[W], *, slots: int) -> None:
         lane, heartbeat = work_type.model_fields["type"].default, self.settings.ack_wait_seconds / 3
-        executor = Executor(work_type, handler, self.log, self.queues, self.payloads, self.crashes, heartbeat)
+        executor = Executor(
+            work_type, handler, self.log, self.queues, self.payloads, self.crashes, self.hosts, heartbeat
+        )
         self.consume(
             Lane(
                 name=f"{self.name}_{lane}",

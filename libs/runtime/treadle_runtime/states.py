@@ -32,23 +32,29 @@ class States(Generic[S]):
         self._kind = kind
         self._log = log
         self._snapshots = snapshots
-        self.empty = Known(Folded(kind.initial))
+        self._empty = Known(Folded(kind.initial))
         self._recent = TTLCache[Thread, Known[S]](maxsize=2048, ttl=300)
         self._adapter: TypeAdapter[Known[S]] = TypeAdapter(Known[type(kind.initial)])  # type: ignore[arg-type,misc]
 
-    async def recall(self, thread: Thread) -> Known[S]:
-        """Quick, and maybe stale."""
-        if known := self._recent.get(thread):
-            return known
-        snapshot = await self._snapshots.get(self._key(thread))
-        return self._adapter.validate_json(snapshot) if snapshot else self.empty
+    def recall(self, thread: Thread) -> Known[S]:
+        """Maybe stale. A thread that is not in memory is taken to be new, until the log's guard says otherwise."""
+        return self._recent.get(thread, self._empty)
 
     async def catch_up(self, thread: Thread, known: Known[S]) -> Known[S]:
         """The state at the thread's true end. It is `known` itself if nothing has happened since."""
+        if not known.position and (snapshot := await self._snapshots.get(self._key(thread))):
+            known = self._adapter.validate_json(snapshot)
+        return await self._read_on(thread, known)
+
+    async def reread(self, thread: Thread) -> Known[S]:
+        """From the log alone, for when what was known is of a log that has been replaced."""
+        return await self._read_on(thread, self._empty)
+
+    async def _read_on(self, thread: Thread, known: Known[S]) -> Known[S]:
         latest = known
         async for position, commit in self._log.read(thread, self._kind.commit_type, after=known.position):
             if latest.position and commit.events[0].sequence != latest.folded.sequence + 1:
-                return await self.catch_up(thread, self.empty)  # What was known is of a log that has been replaced.
+                return await self.reread(thread)
             latest = Known(self._kind.fold(latest.folded, [commit]), position)
         await self.remember(thread, latest, since=known)
         return latest

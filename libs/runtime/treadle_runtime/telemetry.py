@@ -9,6 +9,7 @@ from opentelemetry import trace
 from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
+from opentelemetry.sdk.trace.sampling import DEFAULT_OFF
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 _PROPAGATOR = TraceContextTextMapPropagator()
@@ -17,8 +18,10 @@ _TRACER = trace.get_tracer("treadle")
 
 def start_telemetry(service: str, log_level: str) -> None:
     """Spans are exported only where OpenTelemetry's own variables name an endpoint."""
-    provider = TracerProvider(resource=Resource.create({"service.name": f"treadle-{service}"}))
-    if os.environ.keys() & {"OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"}:
+    exports = os.environ.keys() & {"OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"}
+    sampler = None if exports else DEFAULT_OFF  # A span that is not recorded still has its ids, and costs far less.
+    provider = TracerProvider(sampler, Resource.create({"service.name": f"treadle-{service}"}))
+    if exports:
         from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
 
         provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
