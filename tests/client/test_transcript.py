@@ -2,7 +2,7 @@ import pytest
 
 from treadle.terminal.screen import Screen, inert
 from treadle.terminal.transcript import Transcript
-from treadle_contracts.display import Frame
+from treadle_contracts.frames import Frame
 
 RETRIED = [
     ("text_delta", "replace", "A wrong"),

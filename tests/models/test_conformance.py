@@ -10,7 +10,8 @@ import pytest
 
 from tests.models.asking import QUESTION, delta, finish, fragment, happens
 from treadle.testing import Call, Gate, Refusal, Reply
-from treadle_contracts.models import ToolMessage, Usage
+from treadle_contracts.models import ToolMessage
+from treadle_contracts.spend import Usage
 from treadle_turns.models.assembly import MAX_CALLS, MAX_REPLY_CHARACTERS
 from treadle_turns.models.client import Models
 

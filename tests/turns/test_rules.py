@@ -20,9 +20,9 @@ from treadle_contracts.models import (
     ModelChoice,
     ModelErred,
     RequestedCall,
-    Usage,
     prompt_sha256,
 )
+from treadle_contracts.spend import Usage
 from treadle_contracts.threads import Thread
 from treadle_contracts.tools import Ok, ToolAnswered, ToolSpec
 from treadle_contracts.values import Blob

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from treadle.sdk import Frame
-from treadle_contracts.conversations import ModelRequested
+from treadle_contracts.conversations.events import ModelRequested
 from treadle_contracts.display import display
 from treadle_contracts.effects import Work
 from treadle_contracts.kinds import Kind

@@ -3,11 +3,13 @@
 from datetime import datetime
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
+from treadle_contracts.agents import Choices
+from treadle_contracts.conversations.commands import OnBusy
 from treadle_contracts.datasets import CatalogEntry, Column
 from treadle_contracts.identity import Role, TenantId
-from treadle_contracts.values import MAX_NESTING, Json, Text, Value, nests_too_deeply, storable
+from treadle_contracts.values import MAX_NESTING, Json, Strict, Text, Value, nests_too_deeply, storable
 
 
 def _not_blank(text: str) -> str:
@@ -22,34 +24,52 @@ def _entering(value: object) -> object:
     return storable(value)
 
 
-class Body(Value):
-    """A request. A misspelt field is an error, since ignoring it would silently do something else."""
-
-    model_config = ConfigDict(extra="forbid")
-
-
-class NewConversation(Body):
-    pass
+Words = Annotated[Text, AfterValidator(_not_blank)]
+Title = Annotated[Words, Field(max_length=200)]
+Arguments = Annotated[Json, BeforeValidator(_entering)]
 
 
-class NewMessage(Body):
-    text: Annotated[Text, AfterValidator(_not_blank)]
+class Choosing(Choices):
+    def choices(self) -> Choices:
+        return Choices(**{name: getattr(self, name) for name in Choices.model_fields})
 
 
-class Cancellation(Body):
+class NewConversation(Choosing):
+    title: Title | None = None
+
+
+class NewMessage(Choosing):
+    text: Words
+    on_busy: OnBusy = "queue"
+
+
+class NewFork(Choosing):
+    at_sequence: int | None = Field(None, ge=1, lt=2**63)
+    """The last event to copy. By default the latest."""
+    text: Words | None = None
+
+
+class Verdict(Strict):
+    approved: bool
+    arguments: Arguments | None = None
+    """To run the call with, in place of those asked for."""
+    reason: Annotated[Text, Field(max_length=2000)] | None = None
+
+
+class Cancellation(Strict):
     turn_id: str | None = Field(None, pattern=r"^turn_[0-9a-f]{24}$")
 
 
-class ToolCall(Body):
-    arguments: Annotated[Json, BeforeValidator(_entering)] = Field(default_factory=dict)
+class ToolCall(Strict):
+    arguments: Arguments = Field(default_factory=dict)
     conversation_id: Text | None = None
 
 
-class NewTenant(Body):
+class NewTenant(Strict):
     id: TenantId
 
 
-class NewKey(Body):
+class NewKey(Strict):
     tenant: TenantId
     role: Role
     user: str | None = Field(None, pattern=r"^[\w.@+-]{1,128}$")
@@ -60,8 +80,14 @@ class Created(Value):
     id: str
 
 
+class Forked(Created):
+    turn_id: str | None = None
+    """Of the turn that its text starts."""
+
+
 class TurnAccepted(Value):
     turn_id: str
+    """For a message that steers, the turn that it joined."""
 
 
 class CancelAccepted(Value):
@@ -74,6 +100,7 @@ class CallPending(Value):
 
     conversation_id: str
     call_id: str
+    status: Literal["running", "awaiting_approval"] = "running"
 
 
 class Key(Value):

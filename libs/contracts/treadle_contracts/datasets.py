@@ -53,6 +53,13 @@ class AddDataset(Tagged):
     conversation_id: str | None = None
 
 
+class RenameTable(Tagged):
+    """Its conversation already had a table of that name."""
+
+    type: Literal["rename_table"] = "rename_table"
+    name: str
+
+
 class ReadTable(Work):
     type: Literal["read_table"] = "read_table"
     upload: Upload
@@ -84,6 +91,11 @@ class DatasetReady(Tagged):
     table: Table
 
 
+class TableRenamed(Tagged):
+    type: Literal["table_renamed"] = "table_renamed"
+    table: Table
+
+
 class DatasetFailed(Tagged):
     type: Literal["dataset_failed"] = "dataset_failed"
     code: Literal["unreadable_table", "internal"]
@@ -96,8 +108,12 @@ class DatasetOffered(Tagged):
     type: Literal["dataset_offered"] = "dataset_offered"
 
 
-DatasetInput = Annotated[AddDataset | TableRead | TableUnreadable | Done | Failed, Field(discriminator="type")]
-DatasetEvent = Annotated[DatasetUploaded | DatasetReady | DatasetFailed | DatasetOffered, Field(discriminator="type")]
+DatasetInput = Annotated[
+    AddDataset | RenameTable | TableRead | TableUnreadable | Done | Failed, Field(discriminator="type")
+]
+DatasetEvent = Annotated[
+    DatasetUploaded | DatasetReady | TableRenamed | DatasetFailed | DatasetOffered, Field(discriminator="type")
+]
 DatasetCommit = Commit[DatasetInput, DatasetEvent]
 
 

@@ -2,35 +2,28 @@
 
 from typing import Any, Literal
 
-from treadle_contracts import conversations as events
+from treadle_contracts.conversations import events
+from treadle_contracts.frames import Channel, Frame, FrameType, Verb
+from treadle_contracts.plans import PLAN
 from treadle_contracts.threads import CommandRefused
+from treadle_contracts.tools import Card, Ok
 from treadle_contracts.values import Json, Tagged, Value
 
-FrameType = Literal[
-    "text_delta", "text_complete", "reasoning", "tool_call", "tool_result", "busy", "idle",
-    "status", "progress", "card", "error", "warning", "cost", "done",
-]  # fmt: skip
-Channel = Literal["chat", "activity", "artifact", "meta"]
-Verb = Literal["append", "update", "replace", "clear"]
-Priority = Literal["low", "normal", "high"]
-
-
-class Frame(Value):
-    type: FrameType
-    channel: Channel
-    scope: str = "main"
-    verb: Verb = "append"
-    priority: Priority = "normal"
-    display_id: str
-    """Frames with the same id act on the same thing on the screen, as their verb says."""
-    data: Json
+ARTIFACTS = {
+    "chart", "classification_result", "data_profile", "extraction_result", "file_download", "map_display",
+    "model_recommendation", "peer_review", "shap_explanation", "training_results", "workflow_preview", "workflow_run",
+}  # fmt: skip
+"""The cards that belong in a side panel."""
 
 
 class Delta(Value):
     """A piece of a model's output, sent while it streams and kept for minutes."""
 
     effect: int
-    """The sequence of the model request. The delta is stale once the thread no longer awaits it."""
+    """The sequence of the model request. The delta is stale once its conversation no longer awaits that."""
+    delegate: str | None = None
+    """That conversation, if it is not the one being viewed."""
+    root_turn_id: str | None = None
     turn_id: str
     step: int
     part: Literal["text", "reasoning"]
@@ -45,68 +38,135 @@ def display_delta(delta: Delta) -> Frame:
     # The first delta replaces, so a new attempt or a resumed stream starts the text again and never doubles it.
     verb: Verb = "append" if delta.offset else "replace"
     frame_type: FrameType = "text_delta" if delta.part == "text" else "reasoning"
-    return _output(frame_type, verb, delta.turn_id, delta.step, delta.text, attempt=delta.attempt, offset=delta.offset)
+    frame = _output(frame_type, verb, delta.turn_id, delta.step, delta.text, attempt=delta.attempt, offset=delta.offset)
+    return frame.delegated(delta.delegate, delta.root_turn_id) if delta.delegate and delta.root_turn_id else frame
 
 
 def display(event: Tagged) -> list[Frame]:
     """Stateless, so that any gateway can resume a stream from any event."""
+    return _of_turn(event) or _of_model(event) or _of_tool(event)
+
+
+def _of_turn(event: Tagged) -> list[Frame]:
     match event:
-        case events.DatasetAttached(dataset_id=dataset_id, table=table):
-            card = {"type": "dataset", "data": {"id": dataset_id, **table.model_dump(mode="json", exclude={"parquet"})}}
-            return [Frame(type="card", channel="chat", display_id=dataset_id, data=card)]
-        case events.MessageAccepted(turn_id=turn_id, text=text):
-            data = {"turn_id": turn_id, "status": "accepted", "text": text}
-            return [Frame(type="status", channel="chat", display_id=f"{turn_id}.user", data=data)]
+        case events.DatasetAttached(dataset_id=dataset_id, table=table) if dataset_id:
+            data = {"id": dataset_id, **table.model_dump(mode="json", exclude={"parquet"})}
+            return [_card(None, dataset_id, Card(type="dataset", data=data))]
+        case events.MessageAccepted(turn_id=own, steers=steers):
+            data = {"turn_id": steers or own, "status": "steering" if steers else "accepted", "text": event.text}
+            data["images"] = [image.model_dump() for image in event.images]
+            return [Frame(type="status", channel="chat", display_id=f"{own}.user", data=data)]
         case events.TurnStarted(turn_id=turn_id):
             return [_meta("busy", turn_id)]
-        case events.ModelResponded():
-            return _response(event)
-        case events.ModelCallFailed(turn_id=turn_id, step=step, retry_at=retry_at) if retry_at:
-            data = {"code": event.code, "message": event.message, "retry_at": retry_at.isoformat()}
-            return [*_cleared(turn_id, step), _notice("warning", turn_id, data)]
-        case events.ModelCallFailed(turn_id=turn_id, step=step):
-            return _cleared(turn_id, step)
-        case events.UsageRecorded(turn_id=turn_id, usage=usage):
-            cost = {"turn_id": turn_id, "model": event.model, **usage.model_dump()}
-            return [Frame(type="cost", channel="meta", priority="low", display_id=f"cost.{event.request}", data=cost)]
-        case events.ToolCallRequested():
-            return [_tool("tool_call", "append", event, arguments=event.arguments)]
-        case events.ToolCallFinished():
-            return [_tool("tool_result", "update", event, result=event.result.model_dump(mode="json"))]
+        case events.AnswerChecked(turn_id=turn_id, check="review"):
+            review = {"verdict": event.verdict, "findings": list(event.findings), "revising": bool(event.feedback)}
+            return [_card(turn_id, f"{turn_id}.review", Card(type="review", data=review))]
+        case events.AnswerChecked(turn_id=turn_id, verdict="failed"):
+            return [_notice("warning", turn_id, f"{event.check}_failed", "; ".join(event.findings))]
+        case events.AnswerRated(turn_id=turn_id):
+            data = {"turn_id": turn_id, "status": "rated", "rating": event.rating}
+            return [Frame(type="status", channel="meta", verb="replace", display_id=f"{turn_id}.rating", data=data)]
         case events.TurnEnded():
             return _ending(event)
+        case events.ConversationForked():
+            data = {"turn_id": None, "status": "forked", "source_id": event.source_id}
+            return [Frame(type="status", channel="meta", display_id=event.conversation_id, data=data)]
         case CommandRefused():
             return _refusal(event)
     return []
 
 
+def _of_model(event: Tagged) -> list[Frame]:
+    match event:
+        case events.ModelResponded():
+            return _response(event)
+        case events.ModelCallFailed(turn_id=turn_id, step=step) if event.retry_at or event.fallback:
+            next_try = event.model_dump(mode="json", include={"retry_at", "fallback"})
+            return [*_cleared(turn_id, step), _notice("warning", turn_id, event.code, event.message, **next_try)]
+        case events.ModelCallFailed(turn_id=turn_id, step=step):
+            return _cleared(turn_id, step)
+        case events.UsageRecorded(turn_id=turn_id, usage=usage):
+            cost = {"turn_id": turn_id, "model": event.model, **usage.model_dump()}
+            return [Frame(type="cost", channel="meta", priority="low", display_id=f"cost.{event.request}", data=cost)]
+        case events.BudgetAlerted(turn_id=turn_id, alert=alert):
+            budget = alert.budget
+            message = (
+                f"The {budget.scope}'s spend has reached {alert.threshold:.0%} of its ${budget.limit_usd:g} budget."
+            )
+            return [_notice("warning", turn_id, "budget_alert", message, **alert.model_dump(mode="json"))]
+        case events.CompactionStarted() | events.SummaryExtended():
+            done = event.through if isinstance(event, events.SummaryExtended) else 0
+            label = "Summarising earlier messages"
+            return [_progress(event.turn_id, f"{event.turn_id}.compaction", label, done, event.characters)]
+    return []
+
+
+def _of_tool(event: Tagged) -> list[Frame]:
+    match event:
+        case events.ToolCallRequested():
+            return [_tool("tool_call", "append", event, arguments=event.arguments)]
+        case events.ToolCallFinished():
+            return _result(event)
+        case events.ApprovalRequested():
+            return [_approval(event, "append", {"status": "pending"})]
+        case events.ApprovalDecided():
+            return [_approval(event, "update", {})]
+        case events.PolicyBreached(rule=rule):
+            details = {"rule": rule.name, "failure_mode": rule.failure_mode, "call_id": event.call_id}
+            return [_notice("warning", event.turn_id, f"policy_{rule.severity}", event.message, **details)]
+        case events.ChildStarted(child_id=child_id):
+            data = {
+                "status": "delegated",
+                **event.model_dump(exclude={"type", "child_id"}),
+                "conversation_id": child_id,
+            }
+            return [
+                Frame(type="status", channel="activity", scope=f"delegate:{child_id}", display_id=child_id, data=data)
+            ]
+        case events.ChildReported():
+            return list(event.frames)
+    return []
+
+
 def _response(event: events.ModelResponded) -> list[Frame]:
     turn_id, step, message = event.turn_id, event.step, event.message
-    frames = _cleared(turn_id, step) if event.restarted else []
-    if message.reasoning:
-        frames.append(_output("reasoning", "replace", turn_id, step, message.reasoning))
-    if message.text:
-        frames.append(_output("text_complete", "replace", turn_id, step, message.text))
-    if event.finish_reason in {"length", "content_filter"}:
-        cut = {"code": event.finish_reason, "message": f"The provider cut this reply short ({event.finish_reason})."}
-        frames.append(_notice("warning", turn_id, cut))
+    frames = []
+    parts: dict[FrameType, str] = {"reasoning": message.reasoning, "text_complete": message.text}
+    for (frame_type, text), cleared in zip(parts.items(), _cleared(turn_id, step), strict=True):
+        if text:
+            frames.append(_output(frame_type, "replace", turn_id, step, text))
+        elif event.restarted:
+            frames.append(cleared)  # An attempt that a crash cut short may have left text on the screen.
+    if (reason := event.finish_reason) in {"length", "content_filter"}:
+        frames.append(_notice("warning", turn_id, reason, f"The provider cut this reply short ({reason})."))
+    return frames
+
+
+def _result(event: events.ToolCallFinished) -> list[Frame]:
+    frames = [_tool("tool_result", "update", event, result=event.result.model_dump(mode="json", exclude={"cards"}))]
+    for index, card in enumerate(event.result.cards if isinstance(event.result, Ok) else ()):
+        frames.append(_card(event.turn_id, card.id or f"{event.call_id}.{index}", card))
+        if event.name == card.type == PLAN:
+            settled = [step["status"] in {"done", "skipped"} for step in card.data["steps"]]
+            frames.append(_progress(event.turn_id, "plan.progress", card.data["goal"], sum(settled), len(settled)))
     return frames
 
 
 def _ending(event: events.TurnEnded) -> list[Frame]:
-    turn_id = event.turn_id
+    turn_id, output = event.turn_id, {} if event.output is None else {"output": event.output}
     frames = _cleared(turn_id, event.dropped_step) if event.dropped_step else []
-    if event.error:
-        frames.append(_notice("error", turn_id, event.error.model_dump()))
-    return [*frames, _meta("idle", turn_id), _meta("done", turn_id, end_reason=event.end_reason)]
+    if error := event.error:
+        frames.append(_notice("error", turn_id, error.code, error.message, kind=error.kind))
+    # Whoever steered while the turn engine was down was given the message's own id, and is waiting for that.
+    ends = [_meta("done", each, end_reason=event.end_reason, **output) for each in (*event.steered_by, turn_id)]
+    return [*frames, _meta("idle", turn_id), *ends]
 
 
 def _refusal(event: CommandRefused) -> list[Frame]:
-    error = {"kind": "refused", "code": event.problem.code, "message": event.problem.detail}
-    if not event.command_id.startswith("turn_"):
-        return [_notice("error", None, error)]
-    # Its sender may have had a 202, and be waiting for this turn to end.
-    return [_notice("error", event.command_id, error), _meta("done", event.command_id, end_reason="error")]
+    turn_id = event.command_id if event.command_id.startswith("turn_") else None
+    error = _notice("error", turn_id, event.problem.code, event.problem.detail, kind="refused")
+    # A message's sender may have had a 202, and be waiting for its turn to end.
+    return [error, _meta("done", turn_id, end_reason="error")] if turn_id else [error]
 
 
 def _output(frame_type: FrameType, verb: Verb, turn_id: str, step: int, text: str, **more: int) -> Frame:
@@ -132,11 +192,29 @@ def _tool(
     return Frame(type=frame_type, channel="activity", scope=scope, verb=verb, display_id=call.call_id, data=data)
 
 
-def _notice(frame_type: FrameType, turn_id: str | None, data: Json) -> Frame:
-    display_id = f"{turn_id}.{frame_type}" if turn_id else frame_type
-    data = {"turn_id": turn_id, **data}
-    return Frame(type=frame_type, channel="chat", priority="high", display_id=display_id, data=data)
+def _card(turn_id: str | None, display_id: str, card: Card) -> Frame:
+    channel: Channel = "artifact" if card.type in ARTIFACTS else "chat"
+    data = {"turn_id": turn_id, "type": card.type, "data": card.data}
+    return Frame(
+        type="card", channel=channel, verb="replace" if card.id else "append", display_id=display_id, data=data
+    )
 
 
-def _meta(frame_type: FrameType, turn_id: str, **more: str) -> Frame:
+def _approval(event: events.ApprovalRequested | events.ApprovalDecided, verb: Verb, more: Json) -> Frame:
+    fields = event.model_dump(mode="json", exclude={"type", "turn_id"}, exclude_none=True) | more
+    card = _card(event.turn_id, f"{event.call_id}.approval", Card(type="approval", data=fields))
+    return card.model_copy(update={"verb": verb, "priority": "high"})
+
+
+def _progress(turn_id: str | None, display_id: str, label: str, done: int, total: int) -> Frame:
+    data = {"turn_id": turn_id, "label": label, "done": done, "total": total}
+    return Frame(type="progress", channel="activity", verb="replace", priority="low", display_id=display_id, data=data)
+
+
+def _notice(frame_type: FrameType, turn_id: str | None, code: str, message: str, **more: Any) -> Frame:
+    data = {"turn_id": turn_id, "code": code, "message": message, **more}
+    return Frame(type=frame_type, channel="chat", priority="high", display_id=f"{turn_id or 'main'}.{code}", data=data)
+
+
+def _meta(frame_type: FrameType, turn_id: str, **more: Any) -> Frame:
     return Frame(type=frame_type, channel="meta", verb="replace", display_id=turn_id, data={"turn_id": turn_id, **more})

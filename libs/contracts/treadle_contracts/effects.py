@@ -48,8 +48,14 @@ class Send(Work):
     command: Input[Opaque]
 
 
+class Purge(Work):
+    """Remove every trace of the thread below the commit that asked for this."""
+
+    type: Literal["purge"] = "purge"
+
+
 class Done(Tagged):
-    """The outcome of work that has nothing to report: a timer is due, or a command is stored."""
+    """The outcome of work that has nothing to report: a timer is due, a command is stored, a thread is purged."""
 
     type: Literal["done"] = "done"
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, Generic, TypeVar
 
 from treadle_contracts.effects import Work
-from treadle_contracts.threads import Commit, Input, Recorded
+from treadle_contracts.threads import CommandRefused, Commit, Input, Recorded
 from treadle_contracts.values import Json, Tagged
 
 S = TypeVar("S")
@@ -52,17 +52,32 @@ class Kind(Generic[S, B, E]):
     def event_type(self) -> type[Recorded[E]]:
         return Recorded.__class_getitem__(self.events)  # type: ignore[return-value]
 
-    def step(self, folded: Folded[S], received: Input[B]) -> tuple[Folded[S], Commit[B, E] | None]:
-        """Take one input. There is no commit for a duplicate, or for an outcome that nothing waits for."""
-        if received.id in folded.commands or not (decided := self.decide(folded.state, received)):
+    def step(
+        self, folded: Folded[S], received: Input[B], prefix: Sequence[Recorded[E]] = ()
+    ) -> tuple[Folded[S], Commit[B, E] | None]:
+        """Take one input. There is no commit for a duplicate, or for an outcome that nothing waits for.
+
+        A fork gives the events that it copies as `prefix`, and is decided on the state that they lead to.
+        """
+        start = self.copy(prefix) if prefix else folded
+        if received.id in folded.commands or not (decided := self.decide(start.state, received)):
             return folded, None
+        if prefix and isinstance(decided[0], CommandRefused):
+            start, prefix = folded, ()
         events = tuple(
             self.event_type(sequence=sequence, at=received.at, data=event)
-            for sequence, event in enumerate(decided, folded.sequence + 1)
+            for sequence, event in enumerate(decided, start.sequence + 1)
         )
-        after = self._advance(folded, received, events)
-        recorded = received.model_copy(update={"reply_to": None})
-        return after, self.commit_type(input=recorded, events=events, awaits=tuple(self.pending(after.state)))
+        after = self._advance(start, received, events)
+        return after, self.commit_type(
+            input=received.model_copy(update={"reply_to": None}),
+            events=(*prefix, *events),
+            copied=len(prefix),
+            awaits=tuple(self.pending(after.state)),
+        )
+
+    def copy(self, prefix: Sequence[Recorded[E]]) -> Folded[S]:
+        return Folded(reduce(self.evolve, prefix, self.initial), len(prefix))
 
     def fold(self, folded: Folded[S], commits: Iterable[Commit[B, E]]) -> Folded[S]:
         for commit in commits:

@@ -7,8 +7,10 @@ from pydantic import Field
 from pydantic_core import to_json
 
 from treadle_contracts.effects import Work
-from treadle_contracts.tools import ToolSpec
-from treadle_contracts.values import Json, Tagged, Value
+from treadle_contracts.spend import BudgetAlert, Price, Usage
+from treadle_contracts.values import Blob, Json, Tagged, Value
+
+ModelCapability = Literal["vision", "structured_output", "web_search"]
 
 
 class ModelChoice(Value):
@@ -18,7 +20,16 @@ class ModelChoice(Value):
     """Filled in for the call, and never recorded."""
     secret: str | None = None
     """The name of the secret that holds its key. The value is looked up only when the call is made."""
+    tenant_secret: bool = False
+    """The secret is the tenant's own, and not the platform's."""
     tool_calling: Literal["native", "constrained"] = "native"
+    capabilities: tuple[ModelCapability, ...] = ()
+    context_tokens: int | None = None
+    max_output_tokens: int | None = None
+    price: Price | None = None
+    """In place of LiteLLM's."""
+    requests_per_minute: int | None = None
+    tokens_per_minute: int | None = None
 
 
 class RequestedCall(Value):
@@ -30,9 +41,15 @@ class RequestedCall(Value):
     provider_fields: Json = Field(default_factory=dict)
 
 
+class Image(Value):
+    media_type: Literal["image/png", "image/jpeg", "image/gif", "image/webp"]
+    blob: Blob
+
+
 class UserMessage(Value):
     role: Literal["user"] = "user"
     text: str
+    images: tuple[Image, ...] = ()
 
 
 class AssistantMessage(Value):
@@ -42,6 +59,8 @@ class AssistantMessage(Value):
     calls: tuple[RequestedCall, ...] = ()
     provider_fields: Json = Field(default_factory=dict)
     """Opaque fields, such as signed reasoning, that the provider wants back verbatim."""
+    model: str | None = None
+    """The model that wrote it. No other is sent its provider fields."""
 
 
 class ToolMessage(Value):
@@ -53,29 +72,25 @@ class ToolMessage(Value):
 ChatMessage = Annotated[UserMessage | AssistantMessage | ToolMessage, Field(discriminator="role")]
 
 
+class ToolDescription(Value):
+    name: str
+    description: str
+    parameters: Json
+    """The JSON Schema of its arguments."""
+
+
 class ModelRequest(Value):
     model: ModelChoice
     system: str
     messages: tuple[ChatMessage, ...]
-    tools: tuple[ToolSpec, ...] = ()
+    tools: tuple[ToolDescription, ...] = ()
+    output_schema: Json | None = None
+    """Enforced by the provider, if the model has `structured_output`."""
 
 
 def prompt_sha256(body: Json) -> str:
     """Of a request's body as compact UTF-8 JSON, with its keys in the order they were written."""
     return hashlib.sha256(to_json(body)).hexdigest()
-
-
-class Usage(Value):
-    input_tokens: int = 0
-    """Includes `cached_tokens`."""
-    output_tokens: int = 0
-    """Includes `reasoning_tokens`."""
-    cached_tokens: int = 0
-    reasoning_tokens: int = 0
-    cost_usd: float | None = None
-    """None when the model has no known price."""
-    estimated: bool = False
-    """The provider reported no usage, so the tokens were estimated from the text."""
 
 
 class CallModel(Work):
@@ -91,11 +106,12 @@ class ModelAnswered(Tagged):
     usage: Usage
     restarted: bool = False
     """Viewers may have seen the start of an earlier reply to the same request."""
+    alerts: tuple[BudgetAlert, ...] = ()
 
 
 ModelErrorCode = Literal[
     "unreachable", "timeout", "rate_limited", "server_error", "cut_stream", "empty_reply",  # worth another try
-    "unauthorized", "context_length", "bad_request", "cancelled",
+    "unauthorized", "context_length", "bad_request", "budget_exceeded", "cancelled",
 ]  # fmt: skip
 
 
@@ -106,7 +122,8 @@ class ModelErred(Tagged):
     retry_after_seconds: float | None = None
     usage: Usage | None = None
     """What the call used before it broke off."""
+    alerts: tuple[BudgetAlert, ...] = ()
 
     @property
     def retryable(self) -> bool:
-        return self.code not in {"unauthorized", "context_length", "bad_request", "cancelled"}
+        return self.code not in {"unauthorized", "context_length", "bad_request", "budget_exceeded", "cancelled"}

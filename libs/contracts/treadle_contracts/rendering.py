@@ -11,6 +11,7 @@ from treadle_contracts.tools import Err, Hint, Ok
 from treadle_contracts.values import Json
 
 MAX_RESULT_CHARACTERS = 8000
+MAX_PROSE_CHARACTERS = 40000
 MAX_CONTEXT_CHARACTERS = 12000
 
 
@@ -18,6 +19,8 @@ def render_result(result: Ok | Hint | Err) -> str:
     match result:
         case Ok():
             parts = [f"Warning ({warning.code}): {warning.message}" for warning in result.warnings]
+            if result.text:
+                parts.append(_cut(result.text, MAX_PROSE_CHARACTERS))
             if result.data:
                 parts.append(_cut(json.dumps(result.data, ensure_ascii=False), MAX_RESULT_CHARACTERS))
             if result.columns:

@@ -15,7 +15,7 @@ E = TypeVar("E", bound=Tagged, covariant=True)
 
 THREAD_ID = re.compile(r"[a-z]{1,32}_[0-9a-f]{24}")
 
-OWNERS = {"conversation": "turns", "dataset": "fabric", "tenant": "gateway"}
+OWNERS = {"conversation": "turns", "dataset": "fabric", "schedule": "turns", "tenant": "gateway"}
 """The service that decides each kind of thread."""
 
 
@@ -62,6 +62,8 @@ class Commit(Value, Generic[B, E]):
     format: Literal[1] = 1
     input: Input[B]
     events: tuple[Recorded[E], ...]
+    copied: int = 0
+    """How many of the events a fork copied from its source. They come first."""
     awaits: tuple[int, ...] = ()
     """The effects pending after this commit, so that any service can tell what is wanted without the owner's rules."""
     traceparent: str | None = None
@@ -69,6 +71,13 @@ class Commit(Value, Generic[B, E]):
     @property
     def sequence(self) -> int:
         return self.events[-1].sequence
+
+
+class Fork(Tagged):
+    """A command that begins a thread with a copy of another's first events."""
+
+    source_id: str
+    at_sequence: int
 
 
 class CommandRefused(Tagged):

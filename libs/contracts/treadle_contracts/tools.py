@@ -2,31 +2,55 @@
 
 from collections.abc import Iterable
 from difflib import SequenceMatcher
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BaseModel, Field, ValidationError
 
 from treadle_contracts.datasets import Column, Table
 from treadle_contracts.effects import Work
 from treadle_contracts.identity import Principal
+from treadle_contracts.models import ModelCapability, ToolDescription
+from treadle_contracts.skills import Skill
 from treadle_contracts.threads import Thread
 from treadle_contracts.values import Json, Tagged, Value
 
 
-class ToolSpec(Value):
-    name: str
-    description: str
-    parameters: Json
-    """The JSON Schema of its arguments."""
+class ToolSpec(ToolDescription):
     service: str
     """The service whose queue takes its calls."""
     idempotent: bool
     needs_tables: bool = False
+    needs: tuple[ModelCapability, ...] = ()
+    """It is offered only to a model with these."""
+
+    @classmethod
+    def of(cls, name: str, description: str, arguments: type[BaseModel], **fields: Any) -> "ToolSpec":
+        return cls(name=name, description=description, parameters=arguments.model_json_schema(), **fields)
 
 
 class ToolWarning(Value):
     code: str
     message: str
+
+
+class Card(Value):
+    """Shown to the user, and not to the model."""
+
+    type: str
+    data: Json
+    id: str | None = None
+    """A later card with the same id takes its place."""
+
+
+class Findings(Value):
+    """What a call showed, for the session's state and for policy rules."""
+
+    tables: dict[str, int] = Field(default_factory=dict)
+    """The rows of each table that it read."""
+    join_keys: tuple[str, ...] = ()
+    """The conditions of joins that matched rows."""
+    total_rows: int | None = None
+    """Of the whole result, where `rows` holds only some."""
 
 
 class Ok(Value):
@@ -35,7 +59,12 @@ class Ok(Value):
     columns: tuple[Column, ...] = Field((), alias="schema")
     """Measured from the rows, never declared."""
     data: Json = Field(default_factory=dict)
+    text: str = ""
+    """Prose, which the model reads as it stands."""
     warnings: tuple[ToolWarning, ...] = ()
+    cards: tuple[Card, ...] = ()
+    findings: Findings = Findings()
+    cost_usd: float | None = None
 
 
 class Alternative(Value):
@@ -71,6 +100,8 @@ class RunTool(Work):
     principal: Principal
     tables: tuple[Table, ...] = ()
     """Those attached to the conversation."""
+    skills: tuple[Skill, ...] = ()
+    """The agent's, for the tools that read them."""
     owner: str
     repeatable: bool
 
@@ -104,3 +135,14 @@ def closest(wanted: str, known: Iterable[str]) -> tuple[Alternative, ...]:
 
     options = [Alternative(label=name, score=score(name)) for name in dict.fromkeys(known)]
     return tuple(sorted(options, key=lambda option: -option.score)[:5])
+
+
+def mend_arguments(tool: str, arguments: type[BaseModel], error: ValidationError) -> Hint:
+    found = error.errors()[:10]
+    mistakes = "; ".join(f"{'.'.join(map(str, mistake['loc']))}: {mistake['msg']}" for mistake in found)
+    unknown = next((str(mistake["loc"][0]) for mistake in found if mistake["type"] == "extra_forbidden"), None)
+    return Hint(
+        hint_kind="schema",
+        message=f"The arguments do not fit {tool}. {mistakes}.",
+        alternatives=closest(unknown, arguments.model_fields) if unknown else (),
+    )

@@ -21,6 +21,12 @@ class Value(BaseModel):
     model_config = ConfigDict(frozen=True, serialize_by_alias=True, validate_by_name=True)
 
 
+class Strict(Value):
+    """Written by a person. A misspelt field is an error, since ignoring it would silently do something else."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
 class Tagged(Value):
     """A command, event, effect, outcome or query. `type` tells them apart on the wire."""
 

@@ -1,14 +1,15 @@
 """The one host of every kind of thread: load, decide, append, publish."""
 
 import asyncio
+from contextlib import aclosing
 from typing import Any, Generic, Protocol, TypeVar
 from weakref import WeakValueDictionary
 
 from pydantic_core import to_json
 
 from treadle_contracts.effects import Effect, Work
-from treadle_contracts.kinds import Kind
-from treadle_contracts.threads import Commit, Input, Thread
+from treadle_contracts.kinds import Folded, Kind
+from treadle_contracts.threads import Commit, Fork, Input, Recorded, Thread
 from treadle_contracts.values import Tagged
 from treadle_runtime.log import Entry
 from treadle_runtime.service import Service
@@ -41,8 +42,7 @@ class Host(Generic[S, B, E]):
         async with self._turns.setdefault(thread, asyncio.Lock()):
             known = states.recall(thread)
             while True:
-                informed = await self._consult(known.folded.state, received) if self._consult else received
-                folded, commit = self.kind.step(known.folded, informed)
+                folded, commit = await self._decide(known.folded, received)
                 if commit is None:
                     # With no append there is no guard, so the leader must confirm that the state was the latest.
                     stale, known = known, await states.catch_up(thread, known)
@@ -66,16 +66,34 @@ class Host(Generic[S, B, E]):
     async def take_outcome(self, outcome: Input[Tagged]) -> None:
         await self.take(self.kind.input_type.model_validate_json(to_json(outcome)))
 
-    async def state(self, thread: Thread, *, at_least: int) -> S:
-        """The state after event `at_least`, or a later one."""
+    async def state(self, thread: Thread, *, at_least: int | None = None) -> S:
+        """The latest state, or any from event `at_least` on, which memory can often supply."""
         known = self._states.recall(thread)
-        if known.folded.sequence < at_least:
+        if at_least is None or known.folded.sequence < at_least:
             known = await self._states.catch_up(thread, known)
         return known.folded.state
 
     async def reissue(self, thread: Thread) -> None:
         """Queue again all that the thread waits for. Executors drop whatever turns out to be done."""
         await self._issue_all(thread, await self._states.catch_up(thread, self._states.recall(thread)))
+
+    async def _decide(self, folded: Folded[S], received: Input[B]) -> tuple[Folded[S], Commit[B, E] | None]:
+        prefix = await self._prefix(received.thread, received.body) if not folded.sequence else []
+        if self._consult:
+            received = await self._consult((self.kind.copy(prefix) if prefix else folded).state, received)
+        return self.kind.step(folded, received, prefix)
+
+    async def _prefix(self, thread: Thread, command: Tagged) -> list[Recorded[E]]:
+        """A fork's copy goes into its first commit, so a fork is whole or absent, and outlives its source."""
+        if not isinstance(command, Fork):
+            return []
+        source, prefix = Thread(tenant=thread.tenant, id=command.source_id), list[Recorded[E]]()
+        async with aclosing(self._service.log.read(source, self.kind.commit_type)) as entries:
+            async for _, commit in entries:
+                prefix += commit.events
+                if commit.sequence >= command.at_sequence:
+                    break
+        return prefix[: command.at_sequence]
 
     async def _ignore(self, received: Input[B], known: Known[S]) -> Entry[Commit[B, E]] | None:
         # Whoever took this input first may have died between its append and its publish.

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from contextlib import AsyncExitStack, suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -14,7 +14,7 @@ from nats.aio.msg import Msg
 from treadle_contracts.effects import Timer, Work
 from treadle_contracts.queries import Query
 from treadle_contracts.subjects import Subjects
-from treadle_contracts.tools import RunTool
+from treadle_contracts.tools import RunTool, ToolSpec
 from treadle_contracts.values import Value
 from treadle_runtime import queries
 from treadle_runtime.blobs import Blobs
@@ -95,9 +95,11 @@ class Service:
         )
         self._subscribe(self.subjects.withdrawn(self.name, lane), executor.hear_withdrawal)
 
-    async def offer(self, *tools: Tool[Any]) -> None:
+    async def offer(self, *tools: Tool[Any], decided: Iterable[ToolSpec] = ()) -> None:
+        """`decided` are tools whose calls the caller's own rules carry out, and which so never reach a queue."""
+        specs = (*(tool.spec(self.name) for tool in tools), *decided)
         self.execute(RunTool, Toolbox(*tools).run, slots=self.settings.tool_slots)
-        await persist(lambda: self.registry.register(self.name, tuple(tool.spec(self.name) for tool in tools)))
+        await persist(lambda: self.registry.register(self.name, specs))
 
     def answer(self, query_type: type[Q], handler: Callable[[Q], Awaitable[Value]]) -> None:
         reply = partial(queries.answer, self.connection, query_type, handler)

@@ -9,8 +9,10 @@ from pydantic import BaseModel, ValidationError
 
 from treadle_contracts.datasets import Table
 from treadle_contracts.identity import Principal
+from treadle_contracts.models import ModelCapability
 from treadle_contracts.problems import Refused
-from treadle_contracts.tools import Err, Hint, Ok, RunTool, ToolAnswered, ToolSpec, closest
+from treadle_contracts.skills import Skill
+from treadle_contracts.tools import Err, Hint, Ok, RunTool, ToolAnswered, ToolSpec, mend_arguments
 from treadle_contracts.values import MAX_NESTING, nests_too_deeply, storable
 from treadle_runtime.executor import Job
 from treadle_runtime.outages import OUTAGES
@@ -24,6 +26,7 @@ class ToolContext:
     principal: Principal
     tables: tuple[Table, ...]
     """Those attached to the conversation."""
+    skills: tuple[Skill, ...] = ()
     key: str
     """The same each time that this call is run, and for no other call."""
 
@@ -44,15 +47,17 @@ class Tool(Generic[A]):
     run: Callable[[A, ToolContext], Awaitable[Ok | Hint | Err]]
     idempotent: bool
     needs_tables: bool = False
+    needs: tuple[ModelCapability, ...] = ()
 
     def spec(self, service: str) -> ToolSpec:
-        return ToolSpec(
-            name=self.name,
-            description=self.description,
-            parameters=self.arguments.model_json_schema(),
+        return ToolSpec.of(
+            self.name,
+            self.description,
+            self.arguments,
             service=service,
             idempotent=self.idempotent,
             needs_tables=self.needs_tables,
+            needs=self.needs,
         )
 
 
@@ -65,7 +70,9 @@ class Toolbox:
     async def run(self, job: Job[RunTool]) -> ToolAnswered:
         call = job.work
         try:
-            result = await self._run(call, ToolContext(principal=call.principal, tables=call.tables, key=job.effect.id))
+            result = await self._run(
+                call, ToolContext(principal=call.principal, tables=call.tables, skills=call.skills, key=job.effect.id)
+            )
         except Hinted as hinted:
             result = hinted.hint
         except Refused as refused:
@@ -85,19 +92,8 @@ class Toolbox:
         try:
             arguments = tool.arguments.model_validate(call.arguments, extra="forbid")
         except ValidationError as error:
-            return _mend_arguments(tool, error)
+            return mend_arguments(tool.name, tool.arguments, error)
         result = await tool.run(arguments, context)
         if isinstance(result, Ok) and nests_too_deeply([list(result.rows), result.data]):
             return Hint(hint_kind="schema", message=f"The result nests over {MAX_NESTING} levels deep. Ask for less.")
         return result
-
-
-def _mend_arguments(tool: Tool[Any], error: ValidationError) -> Hint:
-    found = error.errors()[:10]
-    mistakes = "; ".join(f"{'.'.join(map(str, mistake['loc']))}: {mistake['msg']}" for mistake in found)
-    unknown = next((str(mistake["loc"][0]) for mistake in found if mistake["type"] == "extra_forbidden"), None)
-    return Hint(
-        hint_kind="schema",
-        message=f"The arguments do not fit {tool.name}. {mistakes}.",
-        alternatives=closest(unknown, tool.arguments.model_fields) if unknown else (),
-    )

@@ -2,16 +2,20 @@
 
 from pathlib import Path
 
-from treadle_contracts.conversations import ListMessages
+from treadle_contracts.conversations.views import GetSession, ListMessages, Session
 from treadle_contracts.models import CallModel
+from treadle_contracts.threads import Thread
 from treadle_runtime.database import Database
 from treadle_runtime.owner import Owner
 from treadle_runtime.process import run
 from treadle_runtime.service import Service
+from treadle_turns.agents.resolver import Resolver
+from treadle_turns.conversation import delegation
 from treadle_turns.conversation.asking import Asking
 from treadle_turns.conversation.configuration import Configuration
 from treadle_turns.conversation.kind import CONVERSATION
 from treadle_turns.conversation.messages import Messages
+from treadle_turns.conversation.planning import PLAN_TOOL
 from treadle_turns.models.client import Models
 
 
@@ -19,8 +23,14 @@ async def wire(service: Service) -> None:
     settings = service.settings
     database = await Database.open(service, Path(__file__).with_name("migrations"))
     models = await service.stack.enter_async_context(Models(settings.model_timeout_seconds))
-    host = Owner(service, database).host(CONVERSATION, Configuration(settings, service.registry).consult)
+    host = Owner(service, database).host(CONVERSATION, Configuration(Resolver(service)).consult)
     service.execute(CallModel, Asking(host, models, service.queues, settings).call_model, slots=settings.model_slots)
+    await service.offer(PLAN_TOOL, decided=delegation.specs())
+
+    async def session(query: GetSession) -> Session:
+        return (await host.state(Thread(tenant=query.principal.tenant, id=query.conversation_id))).session
+
+    service.answer(GetSession, session)
     service.answer(ListMessages, Messages(service, database).list)
 
 

@@ -7,7 +7,7 @@ from cachetools import LRUCache
 from treadle.sdk.streams import Frame, read_frames
 from treadle.sdk.transport import Transport, parse, segment
 from treadle_contracts.api import CancelAccepted, Created, TurnAccepted
-from treadle_contracts.conversations import Message
+from treadle_contracts.conversations.views import Message
 from treadle_contracts.values import Page
 
 

@@ -9,10 +9,10 @@ from httpx_sse import EventSource
 
 from treadle.sdk.errors import unexpected
 from treadle.sdk.transport import POLL_SECONDS, Transport
-from treadle_contracts import display
+from treadle_contracts import frames
 
 
-class Frame(display.Frame):
+class Frame(frames.Frame):
     cursor: str | None = None
     """Pass it as `after` to carry on from here. A delta has the cursor of the last stored frame before it."""
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from treadle_contracts.display import Frame
+from treadle_contracts.frames import Frame
 from treadle_contracts.values import Json
 
 

@@ -4,7 +4,7 @@ from pydantic import TypeAdapter
 
 from treadle.terminal.screen import Screen, as_json
 from treadle_contracts.api import Dataset
-from treadle_contracts.display import Frame
+from treadle_contracts.frames import Frame
 from treadle_contracts.rendering import render_result
 from treadle_contracts.tools import ToolResult
 

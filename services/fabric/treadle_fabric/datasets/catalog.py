@@ -59,7 +59,7 @@ async def _apply(connection: AsyncConnection, entries: Sequence[Entry[DatasetCom
             match event := recorded.data:
                 case words.DatasetUploaded():
                     statement = change.values(filename=event.upload.filename, conversation_id=event.conversation_id)
-                case words.DatasetReady():
+                case words.DatasetReady() | words.TableRenamed():
                     statement = change.values(status="ready", table_name=event.table.name, table=event.table)
                 case words.DatasetFailed():
                     statement = change.values(status="failed", error=event.message)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from treadle_contracts import datasets as words
-from treadle_contracts.conversations import AttachDataset
+from treadle_contracts.conversations.commands import AttachDataset
 from treadle_contracts.datasets import DatasetEvent, DatasetInput
 from treadle_contracts.effects import Done, Failed, Send, Work
 from treadle_contracts.kinds import Kind
@@ -31,6 +31,8 @@ def decide(dataset: Dataset, received: Input[DatasetInput]) -> list[DatasetEvent
                     conversation_id=conversation_id,
                 )
             ]
+        case words.RenameTable(name=name) if dataset.table:
+            return [words.TableRenamed(table=dataset.table.model_copy(update={"name": name}))]
         case Failed(message=message) if not dataset.uploaded and not received.effect:
             return [words.DatasetFailed(code="internal", message=message)]
         case _ if received.effect not in dataset.awaiting:
@@ -60,7 +62,7 @@ def evolve(dataset: Dataset, recorded: Recorded[DatasetEvent]) -> Dataset:
                 body=Opaque.of(AttachDataset(dataset_id=uploaded.dataset_id, table=event.table)),
             )
             return replace(dataset, table=event.table, awaiting={recorded.sequence: Send(command=attach)})
-        case words.DatasetReady():
+        case words.DatasetReady() | words.TableRenamed():
             return replace(dataset, table=event.table, awaiting={})
     return replace(dataset, awaiting={})
 

@@ -8,7 +8,8 @@ from starlette.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from treadle_contracts.conversations import ConversationCommit
-from treadle_contracts.display import Delta, Frame, display, display_delta
+from treadle_contracts.display import Delta, display, display_delta
+from treadle_contracts.frames import Frame
 
 Items = AsyncGenerator[ConversationCommit | Delta | None]
 

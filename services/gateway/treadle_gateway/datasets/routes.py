@@ -6,7 +6,8 @@ from pydantic import ValidationError
 
 from treadle_contracts import datasets as words
 from treadle_contracts.api import Dataset
-from treadle_contracts.conversations import ConversationCommit, DatasetAttached
+from treadle_contracts.conversations import ConversationCommit
+from treadle_contracts.conversations.events import DatasetAttached
 from treadle_contracts.datasets import CatalogEntry, DatasetCommit, ListDatasets, Table
 from treadle_contracts.problems import Refused, unavailable
 from treadle_contracts.threads import Thread

@@ -6,11 +6,11 @@ from treadle_contracts.identity import Role
 
 Capability = Literal[
     "conversations.read", "conversations.write", "datasets.read", "datasets.write", "threads.read",
-    "tools.read", "tools.call", "keys.create", "admin.system",
+    "tools.read", "tools.call", "approvals.decide", "keys.create", "admin.system",
 ]  # fmt: skip
 
 _VIEWER: tuple[Capability, ...] = ("conversations.read", "datasets.read", "threads.read", "tools.read")
-_MEMBER: tuple[Capability, ...] = (*_VIEWER, "conversations.write", "datasets.write", "tools.call")
+_MEMBER: tuple[Capability, ...] = (*_VIEWER, "conversations.write", "datasets.write", "tools.call", "approvals.decide")
 
 CAPABILITIES: dict[Role, tuple[Capability, ...]] = {
     "viewer": _VIEWER,

@@ -32,8 +32,10 @@ class Viewer(Generic[C]):
         self._position = after
         self._live_position = 0
         self._last: C | None = None
-        self._shown: dict[tuple[int, str], tuple[int, int]] = {}
-        """The attempt being shown and its length so far, by effect and part."""
+        self._shown: dict[tuple[str | None, int, str], tuple[int, int]] = {}
+        """The attempt being shown and its length so far, by delegate, effect and part."""
+        self._open_in_delegates: dict[tuple[str, int], bool] = {}
+        """What their logs said, since this thread's last commit, of the calls that deltas came from."""
 
     async def follow(self) -> AsyncGenerator[C | Delta | None]:
         """Yields None when there has been nothing else for a while, and ends when the gateway stops."""
@@ -69,16 +71,14 @@ class Viewer(Generic[C]):
         service = self._service
         async for entry in service.log.read(self._thread, self._commit_type, after=self._position):
             yield self._advance(entry)
-        if not self._last or not self._last.awaits:
-            return
         async for page in service.streams.live.pages(service.subjects.live(self._thread), after=self._live_position):
             for stored in page:
                 delta = Delta.model_validate_json(stored.data)
-                if delta.effect > self._last.sequence:
+                if self._is_early(delta):
                     return  # Its request is in a commit that the mailbox has yet to bring.
-                self._live_position = stored.position
-                if self._continues(delta):
+                if await self._is_open(delta) and self._continues(delta):
                     yield delta
+                self._live_position = stored.position
 
     async def _read(self, message: Msg, mailbox: Mailbox) -> C | Delta | None:
         headers = message.headers or {}
@@ -87,28 +87,37 @@ class Viewer(Generic[C]):
             if previous <= self._position < position:
                 return self._advance(await self._service.log.open(Stored(position, message.data), self._commit_type))
             mailbox.behind |= position > self._position
-        elif self._continues(delta := Delta.model_validate_json(message.data)):
-            self._live_position = position
-            return delta
-        elif not self._last or delta.effect > self._last.sequence or delta.effect in self._last.awaits:
+        elif self._is_early(delta := Delta.model_validate_json(message.data)):
+            mailbox.behind = True
+        elif await self._is_open(delta):
+            if self._continues(delta):
+                self._live_position = position
+                return delta
             mailbox.behind |= position > self._live_position
         return None
 
     def _advance(self, entry: Entry[C]) -> C:
         self._position, self._last = entry
-        self._shown = {key: shown for key, shown in self._shown.items() if key[0] in entry.commit.awaits}
+        self._open_in_delegates.clear()
+        self._shown = {key: shown for key, shown in self._shown.items() if key[0] or key[1] in entry.commit.awaits}
         return entry.commit
 
+    def _is_early(self, delta: Delta) -> bool:
+        return not self._last or (not delta.delegate and delta.effect > self._last.sequence)
+
+    async def _is_open(self, delta: Delta) -> bool:
+        if not delta.delegate:
+            return self._last is not None and delta.effect in self._last.awaits
+        if (call := (delta.delegate, delta.effect)) not in self._open_in_delegates:
+            delegate = Thread(tenant=self._thread.tenant, id=delta.delegate)
+            self._open_in_delegates[call] = await self._service.log.awaits(delegate, delta.effect)
+        return self._open_in_delegates[call]
+
     def _continues(self, delta: Delta) -> bool:
-        """Whether it is the very next piece of a call that is still open. If so, it counts as shown."""
-        attempt, length = self._shown.get((delta.effect, delta.part), (0, 0))
-        expected = 0 if delta.attempt > attempt else length
-        if (
-            not self._last
-            or delta.effect not in self._last.awaits
-            or delta.attempt < attempt
-            or delta.offset != expected
-        ):
+        """Whether it is the very next piece of its call. If so, it counts as shown."""
+        key = delta.delegate, delta.effect, delta.part
+        attempt, length = self._shown.get(key, (0, 0))
+        if delta.attempt < attempt or delta.offset != (0 if delta.attempt > attempt else length):
             return False
-        self._shown[delta.effect, delta.part] = delta.attempt, delta.offset + len(delta.text)
+        self._shown[key] = delta.attempt, delta.offset + len(delta.text)
         return True

@@ -1,10 +1,14 @@
+from contextlib import aclosing
 from typing import Annotated
 
 from fastapi import APIRouter, Response
 
 from treadle_contracts.api import CallPending, ToolCall
-from treadle_contracts.conversations import CallTool, ConversationCommit, ToolCallFinished
+from treadle_contracts.conversations import ConversationCommit
+from treadle_contracts.conversations.commands import CallTool
+from treadle_contracts.conversations.events import ApprovalDecided, ApprovalRequested, ToolCallFinished
 from treadle_contracts.problems import Refused
+from treadle_contracts.threads import CommandRefused, Thread
 from treadle_contracts.tools import ToolResult, ToolSpec, closest
 from treadle_contracts.values import Page
 from treadle_gateway.http.caller import Caller, changes, reads
@@ -37,11 +41,28 @@ async def call_tool(
     command = caller.command(thread, "call", CallTool(name=name, arguments=body.arguments))
 
     def result(event: object) -> ToolResult | None:
+        if isinstance(event, CommandRefused) and event.command_id == command.id:
+            raise Refused.of(event.problem)
         return event.result if isinstance(event, ToolCallFinished) and event.call_id == command.id else None
 
     position = await gateway.commands.send(command) or 1
+    waits = position > 1 and await _awaits_approval(caller, thread, command.id, after=position - 1)
     viewer = Viewer(gateway.service, gateway.feed, thread, ConversationCommit, after=position - 1)
-    if answer := await viewer.until(result, seconds=PATIENCE_SECONDS):
+    if not waits and (answer := await viewer.until(result, seconds=PATIENCE_SECONDS)):
         return answer
     response.status_code = 202
-    return CallPending(conversation_id=thread.id, call_id=command.id)
+    return CallPending(
+        conversation_id=thread.id, call_id=command.id, status="awaiting_approval" if waits else "running"
+    )
+
+
+async def _awaits_approval(caller: Caller, thread: Thread, call_id: str, *, after: int) -> bool:
+    waits = False
+    async with aclosing(caller.gateway.service.log.read(thread, ConversationCommit, after=after)) as entries:
+        async for _, commit in entries:
+            for event in (recorded.data for recorded in commit.events):
+                if isinstance(event, ApprovalRequested | ApprovalDecided) and event.call_id == call_id:
+                    waits = isinstance(event, ApprovalRequested)
+            if not waits:
+                break
+    return waits

@@ -30,7 +30,7 @@ class Asking:
         if not turn or effect.sequence not in turn.awaiting:
             return ModelErred(code="cancelled", message="The turn ended before the model was called.")
 
-        request = model_request(conversation)
+        request = model_request(conversation, turn.job)
         if request.model.name != self.settings.model:
             return ModelErred(code="bad_request", message=f"The model {request.model.name} is no longer configured.")
         # An address can change, and can hold a password, so like the key it is looked up now and never recorded.
@@ -46,10 +46,8 @@ class Asking:
 
         call = self.models.prepare(request, key, effect.id)
         try:
-            async with Deltas(
-                self.queues, effect.thread, effect=effect.sequence, turn_id=turn.id, step=turn.step + 1
-            ) as deltas:
-                outcome = await call.run(deltas.add)
+            async with Deltas(self.queues, effect.thread, effect.sequence, turn, conversation.parent) as deltas:
+                outcome = await call.run(deltas.add if turn.job == "chat" else lambda _part, _text: None)
         except asyncio.CancelledError:
             if not job.withdrawn:
                 raise

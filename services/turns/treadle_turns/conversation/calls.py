@@ -1,66 +1,127 @@
-"""Opening and closing tool calls, whoever makes them."""
+"""The gate that every tool call passes, whoever makes it."""
 
 import json
+from fnmatch import fnmatchcase
 
-from treadle_contracts.conversations import ToolCallFinished, ToolCallRequested
-from treadle_contracts.effects import Failed
-from treadle_contracts.models import RequestedCall
-from treadle_contracts.rendering import render_result
-from treadle_contracts.tools import Err, Hint, ToolAnswered, ToolResult, closest
+from treadle_contracts.conversations.commands import CancelTurn, DecideApproval
+from treadle_contracts.conversations.events import ApprovalDecided, ApprovalRequested, ToolCallRequested
+from treadle_contracts.identity import Principal
+from treadle_contracts.problems import Refused
+from treadle_contracts.skills import LOAD_SKILL, READ_SKILL_FILE
+from treadle_contracts.tools import Err, Hint, closest
 from treadle_contracts.values import Json, nests_too_deeply, storable
+from treadle_turns.conversation import delegation
 from treadle_turns.conversation.decision import Decision
+from treadle_turns.conversation.policies import breaches
+from treadle_turns.conversation.results import close_call
+from treadle_turns.conversation.session import repeats_a_failure
+from treadle_turns.conversation.state import Conversation, OpenCall
 
 _CUT = Hint(hint_kind="schema", message="The reply hit its length limit, so this call was not run. Make it shorter.")
 _UNPARSED = Hint(hint_kind="schema", message="The arguments were not one JSON object, so this call was not run.")
+_CANCELLED = Err(err_kind="cancelled", message="The call was cancelled.")
+_MAY_HAPPEN = Err(err_kind="cancelled", message="The call was cancelled. It may have happened, or may still happen.")
 
 
-def open_call(decision: Decision, call: ToolCallRequested, hint: Hint | None = None) -> None:
-    """A call that cannot be made is answered with a hint at once."""
-    sequence = decision.next_sequence
-    decision.record(call)
-    if not decision.conversation.calls[sequence].spec:
-        config = decision.turn.config if call.turn_id else decision.conversation.config
-        known = closest(call.name, (tool.name for tool in config.tools) if config else ())
-        hint = Hint(hint_kind="schema", message=f"There is no tool named {call.name}.", alternatives=known)
-    if hint:
-        close_call(decision, sequence, hint)
+def open_call(decision: Decision, request: ToolCallRequested) -> None:
+    decision.record(request)
+    admit(decision, request.call_id)
 
 
-def open_models_call(decision: Decision, call: RequestedCall, *, cut: bool) -> None:
-    arguments, turn = _parse(call.arguments), decision.turn
-    request = ToolCallRequested(
-        turn_id=turn.id,
-        call_id=f"call_{decision.next_sequence}",
-        name=call.name,
-        arguments=arguments or {},
-        principal=turn.principal,
-    )
-    open_call(decision, request, _CUT if cut else _UNPARSED if arguments is None else None)
-
-
-def close_call(decision: Decision, sequence: int, result: ToolResult) -> None:
-    call = decision.conversation.calls[sequence].request
+def open_next_call(decision: Decision, *, cancelled: bool = False) -> bool:
+    """Opens the first call of the model's reply that is not open yet. Returns whether there was one."""
+    turn, call_id = decision.turn, f"call_{decision.next_sequence}"
+    if not turn.reply or len(turn.reply.results) == len(turn.reply.message.calls):
+        return False
+    written = turn.reply.message.calls[len(turn.reply.results)]
+    arguments = _parse(written.arguments)
     decision.record(
-        ToolCallFinished(
-            turn_id=call.turn_id, call_id=call.call_id, name=call.name, result=result, rendered=render_result(result)
+        ToolCallRequested(
+            turn_id=turn.id, call_id=call_id, name=written.name, arguments=arguments or {}, principal=turn.principal
         )
     )
+    if cancelled or turn.reply.cut_short or arguments is None:
+        close_call(
+            decision, call_id, _CANCELLED if cancelled else _CUT if turn.reply.cut_short else _UNPARSED, ran=False
+        )
+    else:
+        admit(decision, call_id)
+    return True
 
 
-def abandon_calls(decision: Decision) -> None:
-    """Providers reject a history with an unanswered call, so each one of the turn is closed."""
-    for sequence, call in decision.conversation.calls.items():
-        if call.request.turn_id:
-            caveat = "" if call.spec and call.spec.idempotent else " It may have happened, or may still happen."
-            close_call(decision, sequence, Err(err_kind="cancelled", message=f"The call was cancelled.{caveat}"))
+def admit(decision: Decision, call_id: str) -> None:
+    """Turn the call down, hold it for approval, or let it run. An approved call comes through here again."""
+    conversation = decision.conversation
+    call = conversation.calls[call_id]
+    request = call.request
+    if objection := _objection(conversation, call) or _breach_policies(decision, call):
+        close_call(decision, call_id, objection, ran=False)
+    elif call.approval is None and conversation.config_of(call).permission(request.name) == "ask":
+        decision.record(ApprovalRequested(**request.model_dump(include={"turn_id", "call_id", "name", "arguments"})))
+    elif request.name in delegation.TOOLS:
+        delegation.start_children(decision, call)
 
 
-def result_of(outcome: ToolAnswered | Failed) -> ToolResult:
-    if isinstance(outcome, ToolAnswered):
-        return outcome.result
-    return Err(
-        err_kind="outcome_unknown" if outcome.cause == "outcome_unknown" else "internal", message=outcome.message
+def decide_approval(decision: Decision, principal: Principal, command: DecideApproval) -> None:
+    call = decision.conversation.calls.get(command.call_id)
+    if not call or call.approval != "pending":
+        raise Refused(
+            409, "not_pending", "No call by this id is waiting for approval. It may have been decided already."
+        )
+    decision.record(
+        ApprovalDecided(
+            turn_id=call.request.turn_id,
+            call_id=command.call_id,
+            status="approved" if command.approved else "denied",
+            by=principal.user,
+            arguments=command.arguments if command.approved else None,
+            reason=command.reason,
+        )
     )
+    if command.approved:
+        admit(decision, command.call_id)
+    else:
+        denied = Err(err_kind="denied", message=f"The user did not approve this call. {command.reason or ''}".strip())
+        close_call(decision, command.call_id, denied, ran=False)
+
+
+def abandon_call(decision: Decision, call_id: str) -> None:
+    conversation = decision.conversation
+    call = conversation.calls[call_id]
+    spec, running = conversation.spec_of(call), call.approval in (None, "approved")
+    if call.approval == "pending":
+        decision.record(ApprovalDecided(turn_id=call.request.turn_id, call_id=call_id, status="withdrawn"))
+    for child_id, child in call.children.items():
+        if not child.result and child_id in conversation.child_ids:
+            decision.tell(child_id, "cancel", CancelTurn())
+    close_call(decision, call_id, _MAY_HAPPEN if running and spec and not spec.idempotent else _CANCELLED, ran=running)
+
+
+def _objection(conversation: Conversation, call: OpenCall) -> Hint | Err | None:
+    request, config, turn = call.request, conversation.config_of(call), conversation.turn
+    if config.permission(request.name) == "deny":
+        return Err(err_kind="denied", message=f"{request.name} may not be called here.")
+    if not conversation.spec_of(call):
+        known = closest(request.name, (tool.name for tool in config.tools))
+        return Hint(hint_kind="schema", message=f"There is no tool named {request.name}.", alternatives=known)
+    if not turn or not request.turn_id or request.validates:
+        return None
+    for skill in (*(skill for skill in config.skills if skill.always_on), *turn.skills):
+        allowed = ("*",) if skill.allowed_tools is None else (*skill.allowed_tools, LOAD_SKILL, READ_SKILL_FILE)
+        if not any(fnmatchcase(request.name, pattern) for pattern in allowed):
+            return Hint(hint_kind="schema", message=f"The skill {skill.name} allows only: {', '.join(allowed)}.")
+    return repeats_a_failure(conversation.session, request)
+
+
+def _breach_policies(decision: Decision, call: OpenCall) -> Hint | None:
+    """A warning lets the call run, and rides on its result. A violation stops it."""
+    known = {warning.message for warning in call.warnings}
+    found = list(breaches(decision.conversation, call))
+    for breach in found:
+        if breach.message not in known:
+            decision.record(breach)
+    violated = " ".join(breach.message for breach in found if breach.rule.severity == "violation")
+    return Hint(hint_kind="schema", message=f"The call was not run. {violated}") if violated else None
 
 
 def _parse(arguments: str) -> Json | None:

@@ -1,39 +1,40 @@
 """Resolves a turn's configuration when its command is taken."""
 
-from treadle_contracts.conversations import Configured, ConversationInput, TurnConfig
-from treadle_contracts.models import ModelChoice
+from typing import Protocol
+
+from treadle_contracts.agents import Choices, Parent, TurnConfig
+from treadle_contracts.conversations import ConversationInput, commands
+from treadle_contracts.models import ModelAnswered, ModelErred
+from treadle_contracts.problems import Refused
 from treadle_contracts.threads import Input
-from treadle_runtime.registry import Registry
-from treadle_runtime.settings import Settings
-from treadle_turns.conversation.instructions import INSTRUCTIONS
 from treadle_turns.conversation.state import Conversation
 
 
+class Resolver(Protocol):
+    async def resolve(self, tenant: str, standing: Choices, asked: Choices, parent: Parent | None) -> TurnConfig:
+        """From the conversation's standing choices and those that one request asked for. May raise `Refused`."""
+
+
 class Configuration:
-    def __init__(self, settings: Settings, registry: Registry) -> None:
-        self._settings = settings
-        self._registry = registry
+    def __init__(self, resolver: Resolver) -> None:
+        self._resolver = resolver
 
     async def consult(self, conversation: Conversation, received: Input[ConversationInput]) -> Input[ConversationInput]:
-        if not isinstance(received.body, Configured):
-            return received
-        config = TurnConfig(
-            model=self._model(),
-            instructions=INSTRUCTIONS,
-            tools=await self._registry.tools(),
-            max_steps=self._settings.max_steps,
-            model_retries=self._settings.model_retries,
-        )
-        changed = None if config == conversation.config else config
-        return received.model_copy(update={"body": received.body.model_copy(update={"config": changed})})
+        body = received.body
+        if isinstance(body, commands.Configured):
+            try:
+                config = await self._resolve(conversation, received.thread.tenant, body)
+                body = body.model_copy(update={"config": None if config == conversation.config else config})
+            except Refused as refused:
+                body = body.model_copy(update={"problem": refused.problem})
+        elif isinstance(body, ModelAnswered | ModelErred) and conversation.erased:
+            body = ModelErred(
+                code="cancelled", message="", usage=body.usage
+            )  # Its cost is kept, and none of its words.
+        return received.model_copy(update={"body": body})
 
-    def _model(self) -> ModelChoice | None:
-        settings = self._settings
-        if not settings.model:
-            return None
-        local = settings.model.startswith("local/")
-        return ModelChoice(
-            name=settings.model,
-            secret=settings.model_secret,
-            tool_calling=settings.model_tool_calling or ("constrained" if local else "native"),
-        )
+    async def _resolve(self, conversation: Conversation, tenant: str, command: commands.Configured) -> TurnConfig:
+        if isinstance(command, commands.SendMessage | commands.CallTool):
+            return await self._resolver.resolve(tenant, conversation.choices, command.choices, None)
+        parent = command.parent if isinstance(command, commands.RunTask) else None
+        return await self._resolver.resolve(tenant, conversation.choices.overlaid(command.choices), Choices(), parent)

@@ -3,8 +3,12 @@
 from datetime import datetime
 
 from treadle_contracts.conversations import ConversationEvent
-from treadle_contracts.threads import Recorded
-from treadle_turns.conversation.state import Conversation, Turn, evolve
+from treadle_contracts.conversations.events import CommandQueued
+from treadle_contracts.identity import Principal
+from treadle_contracts.threads import Input, Recorded, Thread
+from treadle_contracts.values import Opaque, Tagged, digest
+from treadle_turns.conversation.evolution import evolve
+from treadle_turns.conversation.state import Conversation, Turn
 
 _Recorded = Recorded[ConversationEvent]
 
@@ -27,3 +31,16 @@ class Decision:
     def record(self, event: ConversationEvent) -> None:
         self.conversation = evolve(self.conversation, _Recorded(sequence=self.next_sequence, at=self.at, data=event))
         self.events.append(event)
+
+    def tell(self, thread_id: str, noun: str, command: Tagged, principal: Principal | None = None) -> None:
+        """Queue a command for another thread, by default in the owner's name."""
+        principal = principal or self.conversation.owner
+        assert principal
+        queued = Input[Opaque](
+            id=f"{noun}_{digest(self.conversation.id, str(self.next_sequence))}",
+            thread=Thread(tenant=principal.tenant, id=thread_id),
+            at=self.at,
+            body=Opaque.of(command),
+            principal=principal,
+        )
+        self.record(CommandQueued(command=queued))

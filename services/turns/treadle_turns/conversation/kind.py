@@ -2,9 +2,10 @@
 
 from treadle_contracts.conversations import ConversationEvent, ConversationInput
 from treadle_contracts.kinds import Kind
+from treadle_turns.conversation.evolution import evolve
 from treadle_turns.conversation.prompt import prompt
 from treadle_turns.conversation.rules import decide
-from treadle_turns.conversation.state import Conversation, evolve, pending
+from treadle_turns.conversation.state import Conversation, pending
 
 CONVERSATION = Kind[Conversation, ConversationInput, ConversationEvent](
     name="conversation",

@@ -1,114 +1,105 @@
-"""The agent loop: ask the model, run the calls that it makes, and ask again until it answers in words."""
+"""The agent loop. Each step follows from the state alone, so a fork can take it up at any event."""
 
-import re
-from datetime import timedelta
+from typing import Any
 
-from treadle_contracts import conversations as events
-from treadle_contracts.conversations import EndReason, TurnError
-from treadle_contracts.models import AssistantMessage, CallModel, ModelAnswered, ModelErred, Usage, prompt_sha256
+from treadle_contracts.conversations import events
+from treadle_contracts.conversations.events import EndReason, Job, TurnError
+from treadle_contracts.models import CallModel, prompt_sha256
 from treadle_contracts.rendering import render_tables
-from treadle_turns.conversation.calls import abandon_calls, open_models_call
+from treadle_contracts.tools import Err
+from treadle_turns.conversation import checks, compaction
+from treadle_turns.conversation.calls import abandon_call, open_next_call
 from treadle_turns.conversation.decision import Decision
 from treadle_turns.conversation.prompt import model_request
+from treadle_turns.conversation.state import Reply
 from treadle_turns.models.wire import request_body
-
-FIRST_BACKOFF_SECONDS = 0.5
-MAX_BACKOFF_SECONDS = 30
-MAX_RETRY_AFTER_SECONDS = 600
 
 
 def proceed(decision: Decision) -> None:
     """Take every step that waits for nothing."""
     while True:
         conversation = decision.conversation
-        if conversation.turn:
-            if conversation.turn.awaiting or conversation.turn.results:
+        if not conversation.turn:
+            if not conversation.waiting:
                 return
-            _ask_model(decision)
-        elif conversation.waiting:
             context = render_tables(conversation.tables)
             changed = None if context == conversation.context else context
             decision.record(events.TurnStarted(turn_id=conversation.waiting[0].id, context=changed))
-        else:
-            return
+        elif not open_next_call(decision):
+            if conversation.turn.awaiting or any(call.request.turn_id for call in conversation.calls.values()):
+                return
+            _step(decision)
 
 
-def take_answer(decision: Decision, answered: ModelAnswered) -> None:
-    turn, message = decision.turn, _with_usable_ids(decision, answered.message)
-    decision.record(
-        events.ModelResponded(
-            turn_id=turn.id,
-            step=turn.step + 1,
-            message=message,
-            finish_reason=answered.finish_reason,
-            restarted=answered.restarted,
-        )
-    )
-    for call in message.calls:
-        open_models_call(decision, call, cut=answered.finish_reason == "length")
-    if not message.calls:
-        end_turn(decision, "completed")
-
-
-def take_error(decision: Decision, erred: ModelErred) -> None:
-    turn, asked = decision.turn, erred.retry_after_seconds or 0
-    retry_at = None
-    if erred.retryable and turn.attempt <= turn.config.model_retries and asked <= MAX_RETRY_AFTER_SECONDS:
-        backoff = min(FIRST_BACKOFF_SECONDS * 2 ** min(turn.attempt - 1, 16), MAX_BACKOFF_SECONDS)
-        jitter = 1 + decision.at.microsecond % 1000 / 4000  # Spreads turns that failed together.
-        retry_at = decision.at + timedelta(seconds=max(asked, backoff * jitter))
-    decision.record(
-        events.ModelCallFailed(
-            turn_id=turn.id, step=turn.step + 1, code=erred.code, message=erred.message, retry_at=retry_at
-        )
-    )
-    if not retry_at:
-        end_turn(decision, "error", TurnError(kind="llm_failure", code=erred.code, message=erred.message))
-
-
-def bill(decision: Decision, request: int, usage: Usage | None) -> None:
-    if usage and (asked := decision.conversation.unbilled.get(request)):
-        decision.record(events.UsageRecorded(turn_id=asked.turn_id, request=request, model=asked.model, usage=usage))
-
-
-def end_turn(decision: Decision, reason: EndReason, error: TurnError | None = None) -> None:
-    abandon_calls(decision)
+def end_turn(decision: Decision, reason: EndReason, error: TurnError | None = None, output: Any = None) -> None:
+    # Providers reject a history with an unanswered call, so each one is closed.
+    while open_next_call(decision, cancelled=True):
+        pass
+    for call_id, call in decision.conversation.calls.items():
+        if call.request.turn_id:
+            abandon_call(decision, call_id)
     turn = decision.turn
-    dropped = turn.step + 1 if CallModel() in turn.awaiting.values() else None
-    decision.record(events.TurnEnded(turn_id=turn.id, end_reason=reason, error=error, dropped_step=dropped))
+    streaming = turn.job == "chat" and CallModel() in turn.awaiting.values()
+    decision.record(
+        events.TurnEnded(
+            turn_id=turn.id,
+            end_reason=reason,
+            error=error,
+            output=output,
+            dropped_step=turn.step + 1 if streaming else None,
+            steered_by=turn.steered_by,
+        )
+    )
 
 
-def _ask_model(decision: Decision) -> None:
-    turn, config = decision.turn, decision.turn.config
-    if not config.model:
+def _step(decision: Decision) -> None:
+    turn, limit = decision.turn, decision.turn.config.limits.max_steps
+    if not turn.config.models_for("chat"):
         message = "No model is configured. Set TREADLE_MODEL where the turn engine runs."
         end_turn(decision, "error", TurnError(kind="llm_failure", code="no_model", message=message))
-    elif turn.step >= config.max_steps:
-        message = (
-            f"The model had not answered after {config.max_steps} steps. Ask for less at once, or raise max_steps."
-        )
+    elif turn.compaction and turn.compaction.through < turn.compaction.characters:
+        _ask(decision, "compaction")
+    elif turn.compaction:
+        compaction.finish(decision)
+    elif turn.steering:
+        decision.record(events.SteeringDelivered(turn_id=turn.id))
+    elif turn.reply:
+        _judge(decision, turn.reply)
+    elif turn.step >= limit:
+        message = f"The model had not answered after {limit} steps. Ask for less at once, or raise max_steps."
         end_turn(decision, "error", TurnError(kind="budget_exceeded", code="step_limit", message=message))
+    elif not compaction.begin_if_needed(decision):
+        _ask(decision, "chat")
+
+
+def _judge(decision: Decision, reply: Reply) -> None:
+    turn = decision.turn
+    if reply.failure:
+        message = f"No answer passed its checks in {turn.config.limits.answer_attempts} attempts: {reply.failure}"
+        end_turn(decision, "error", TurnError(kind="llm_failure", code="invalid_answer", message=message))
+    elif isinstance(reply.validation, Err):
+        end_turn(decision, "error", TurnError(kind="tool_failure", code="validator", message=reply.validation.message))
+    elif (check := checks.next_check(turn, reply)) == "schema":
+        checks.check_schema(decision, reply, turn.config.output_schema or {})
+    elif check == "validator":
+        checks.check_with_validator(decision, reply)
+    elif check == "review":
+        _ask(decision, "review")
     else:
-        decision.record(
-            events.ModelRequested(
-                turn_id=turn.id,
-                step=turn.step + 1,
-                attempt=turn.attempt + 1,
-                model=config.model.name,
-                prompt_sha256=prompt_sha256(request_body(model_request(decision.conversation))),
-            )
+        end_turn(decision, "completed", output=checks.output_of(turn, reply))
+
+
+def _ask(decision: Decision, job: Job) -> None:
+    conversation, turn = decision.conversation, decision.turn
+    request = model_request(conversation, job)
+    decision.record(
+        events.ModelRequested(
+            turn_id=turn.id,
+            job=job,
+            step=turn.step + 1,
+            attempt=turn.attempt + 1 if job == turn.job else 1,
+            model=request.model.name,
+            account=conversation.account(turn.principal, turn.config, turn.id),
+            prompt_sha256=prompt_sha256(request_body(request)),
         )
-
-
-def _with_usable_ids(decision: Decision, message: AssistantMessage) -> AssistantMessage:
-    """A provider's id is kept, since it may carry meaning, unless it is missing, odd or in the history already."""
-    if not message.calls:
-        return message
-    earlier = (said for said in decision.conversation.history if isinstance(said, AssistantMessage))
-    used, calls = {call.id for said in earlier for call in said.calls}, []
-    for index, call in enumerate(message.calls):
-        if call.id in used or not re.fullmatch(r"[!-~]+", call.id):
-            call = call.model_copy(update={"id": f"treadle_{decision.next_sequence}_{index}"})
-        used.add(call.id)
-        calls.append(call)
-    return message.model_copy(update={"calls": tuple(calls)})
+    )

@@ -5,13 +5,9 @@ from collections.abc import Iterator, Sequence
 from sqlalchemy import BigInteger, DateTime, Text, column, func, select, table
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from treadle_contracts.conversations import (
-    ConversationCommit,
-    ListMessages,
-    Message,
-    MessageAccepted,
-    ModelResponded,
-)
+from treadle_contracts.conversations import ConversationCommit
+from treadle_contracts.conversations.events import MessageAccepted, ModelResponded
+from treadle_contracts.conversations.views import ListMessages, Message
 from treadle_contracts.values import Json, Page
 from treadle_runtime.database import Database
 from treadle_runtime.log import Entry

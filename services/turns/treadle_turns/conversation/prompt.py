@@ -1,25 +1,41 @@
 """The model request that a conversation's state stands for. Deciding, calling and replaying all build it here."""
 
-from treadle_contracts.conversations import ConversationEvent, ModelRequested
-from treadle_contracts.models import ModelRequest
+from treadle_contracts.conversations import ConversationEvent
+from treadle_contracts.conversations.events import Job, ModelRequested
+from treadle_contracts.models import ModelRequest, UserMessage
 from treadle_contracts.threads import Recorded
 from treadle_contracts.values import Json
+from treadle_turns.conversation import checks, compaction
 from treadle_turns.conversation.state import Conversation
 from treadle_turns.models.wire import request_body
 
 
-def model_request(conversation: Conversation) -> ModelRequest:
-    """Reads only what cannot change while a model call is open, so a later state gives the same request."""
-    assert conversation.turn
-    config = conversation.turn.config
-    assert config.model
+def model_request(conversation: Conversation, job: Job) -> ModelRequest:
+    """Reads only what cannot change while a model call is open, so a later state gives the same request.
+
+    Between compactions, each chat request starts with the whole of the one before, so providers' caches stay warm.
+    """
+    turn = conversation.turn
+    assert turn
+    if job != "chat":
+        return (
+            compaction.request(conversation, turn) if job == "compaction" else checks.review_request(conversation, turn)
+        )
+    config, model = turn.config, turn.models("chat")[0]
     tools = config.tools
-    if config.model.tool_calling == "constrained":
+    if model.tool_calling == "constrained":
         # A model that small calls whatever it is shown, so it is shown only what it has a use for.
         tools = tuple(tool for tool in tools if tool.needs_tables and conversation.context)
-    system = "\n\n".join(filter(None, [config.instructions, conversation.context]))
-    return ModelRequest(model=config.model, system=system, messages=conversation.history, tools=tools)
+    preamble = (UserMessage(text=conversation.preamble),) if conversation.preamble else ()
+    return ModelRequest(
+        model=model,
+        system="\n\n".join(filter(None, [config.instructions, conversation.context])),
+        messages=(*preamble, *conversation.history),
+        tools=tools,
+        output_schema=config.output_schema,
+    )
 
 
 def prompt(conversation: Conversation, recorded: Recorded[ConversationEvent]) -> Json | None:
-    return request_body(model_request(conversation)) if isinstance(recorded.data, ModelRequested) else None
+    event = recorded.data
+    return request_body(model_request(conversation, event.job)) if isinstance(event, ModelRequested) else None

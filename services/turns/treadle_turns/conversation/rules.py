@@ -1,101 +1,119 @@
 """What a conversation does with each command and each outcome."""
 
-from itertools import count
-
-from treadle_contracts import conversations as words
-from treadle_contracts.conversations import ConversationEvent, ConversationInput, TurnError
+from treadle_contracts.conversations import ConversationEvent, ConversationInput, commands, events
+from treadle_contracts.conversations.events import ChildResult, TurnError
 from treadle_contracts.effects import Done, Failed
 from treadle_contracts.identity import Principal
 from treadle_contracts.models import ModelAnswered, ModelErred
 from treadle_contracts.problems import Refused, not_found
 from treadle_contracts.threads import CommandRefused, Input
 from treadle_contracts.tools import ToolAnswered
-from treadle_turns.conversation import calls, loop
+from treadle_turns.conversation import calls, delegation, lifetime, loop, messaging, replies, results
 from treadle_turns.conversation.decision import Decision
-from treadle_turns.conversation.state import Conversation
-
-MAX_WAITING_MESSAGES = 100
+from treadle_turns.conversation.state import Conversation, pending
 
 
 def decide(conversation: Conversation, received: Input[ConversationInput]) -> list[ConversationEvent]:
-    decision = Decision(conversation, received.at)
+    decision, forks = Decision(conversation, received.at), isinstance(received.body, commands.ForkConversation)
     if received.effect:
         _take_outcome(decision, received.effect, received.body)
-    elif received.principal:
+    elif received.principal and (forks or not conversation.erased):
         try:
-            _take_command(decision, received.id, received.principal, received.body)
+            _take_command(decision, received, received.principal)
         except Refused as refused:
-            return [CommandRefused(command_id=received.id, problem=refused.problem)] if conversation.owner else []
+            decision.record(CommandRefused(command_id=received.id, problem=refused.problem))
+            if forks:
+                return decision.events
     loop.proceed(decision)
+    delegation.report_to_parent(decision)
     return decision.events
 
 
-def _take_command(decision: Decision, command_id: str, principal: Principal, command: ConversationInput) -> None:
-    conversation = decision.conversation
-    if not conversation.owner:
-        if not isinstance(command, words.StartConversation | words.CallTool):
-            raise not_found("conversation")
-        purpose: words.Purpose = "tool_call" if isinstance(command, words.CallTool) else "chat"
-        decision.record(words.ConversationStarted(owner=principal.user, purpose=purpose))
-    if isinstance(command, words.Configured) and command.config:
-        decision.record(words.ConfigChanged(config=command.config))
+def _take_command(decision: Decision, received: Input[ConversationInput], principal: Principal) -> None:
+    command, conversation_id, begun = received.body, received.thread.id, decision.conversation.owner
     match command:
-        case words.StartConversation() if conversation.owner:
+        case Failed():
+            raise Refused(500, command.cause, command.message)
+        case commands.EraseConversation(by_parent=False) if decision.conversation.parent:
+            raise Refused(409, "delegate", "A delegate is erased with the conversation that began it.")
+        case commands.EraseConversation():
+            return lifetime.erase(decision, conversation_id, principal)
+        case commands.ForkConversation():
+            return lifetime.fork(decision, conversation_id, received.id, principal, command)
+        case commands.StartConversation() | commands.RunTask() | commands.CallTool() if not begun:
+            lifetime.begin(decision, conversation_id, principal, command)
+        case commands.StartConversation() | commands.RunTask():
             raise Refused(409, "already_started", "This conversation exists already.")
-        case words.SendMessage() if len(conversation.waiting) >= MAX_WAITING_MESSAGES:
-            detail = f"{MAX_WAITING_MESSAGES} messages are waiting already. Let them finish, or cancel some."
-            raise Refused(429, "too_many_waiting", detail)
-        case words.SendMessage():
-            decision.record(words.MessageAccepted(turn_id=command_id, text=command.text, principal=principal))
-        case words.CallTool(name=name, arguments=arguments):
-            call = words.ToolCallRequested(
+        case commands.SendMessage() | commands.CallTool() if decision.conversation.parent:
+            raise Refused(409, "delegate", "A delegate takes work only from its parent. Fork it to carry it on.")
+        case _ if not begun:
+            raise not_found("conversation")
+    if isinstance(command, commands.Configured):
+        if command.problem:
+            raise Refused.of(command.problem)
+        if command.config:
+            decision.record(events.ConfigChanged(config=command.config))
+    return _obey(decision, received.id, principal, command)
+
+
+def _obey(decision: Decision, command_id: str, principal: Principal, command: ConversationInput) -> None:
+    match command:
+        case commands.SendMessage():
+            messaging.accept(decision, command_id, principal, command)
+        case commands.RunTask():
+            for table in command.tables:
+                lifetime.attach(decision, None, table)
+            messaging.accept(
+                decision, command_id, principal, commands.SendMessage(text=command.text, batch=command.batch)
+            )
+        case commands.CancelTurn():
+            messaging.cancel(decision, command.turn_id)
+        case commands.CallTool(name=name, arguments=arguments):
+            call = events.ToolCallRequested(
                 turn_id=None, call_id=command_id, name=name, arguments=arguments, principal=principal
             )
             calls.open_call(decision, call)
-        case words.CancelTurn():
-            _cancel(decision, command.turn_id)
-        case words.AttachDataset():
-            _attach(decision, command)
-        case Failed():
-            raise Refused(500, command.cause, command.message)
-
-
-def _cancel(decision: Decision, turn_id: str | None) -> None:
-    conversation = decision.conversation
-    if turn_id and turn_id not in conversation.turn_ids:
-        raise not_found("turn")
-    turn_id = turn_id or next(reversed(conversation.turn_ids), None)
-    decision.record(words.CancelRequested(turn_id=turn_id))
-    if conversation.turn and conversation.turn.id == turn_id:
-        loop.end_turn(decision, "cancelled")
-    elif turn_id and any(turn.id == turn_id for turn in conversation.waiting):
-        decision.record(words.TurnEnded(turn_id=turn_id, end_reason="cancelled"))
-
-
-def _attach(decision: Decision, command: words.AttachDataset) -> None:
-    """Another file by the same name gets a number, so that it hides nothing."""
-    table, numbers = command.table, count(2)
-    taken = {other.name for other in decision.conversation.tables if other.parquet != table.parquet}
-    while table.name in taken:
-        table = table.model_copy(update={"name": f"{command.table.name[:56]}_{next(numbers)}"})
-    decision.record(words.DatasetAttached(dataset_id=command.dataset_id, table=table))
+        case commands.DecideApproval():
+            calls.decide_approval(decision, principal, command)
+        case commands.AttachDataset():
+            lifetime.attach(decision, command.dataset_id, command.table)
+        case commands.ReportChild():
+            delegation.take_report(decision, command)
+        case commands.RateAnswer() if command.turn_id not in decision.conversation.turn_ids:
+            raise not_found("turn")
+        case commands.RateAnswer():
+            decision.record(events.AnswerRated(turn_id=command.turn_id, rating=command.rating, comment=command.comment))
+        case commands.RenameConversation():
+            decision.record(events.ConversationRenamed(title=command.title))
 
 
 def _take_outcome(decision: Decision, effect: int, outcome: ConversationInput) -> None:
     conversation = decision.conversation
     if isinstance(outcome, ModelAnswered | ModelErred):
-        loop.bill(decision, effect, outcome.usage)  # All that is left to do, if the turn was cancelled meanwhile.
-    if effect in conversation.calls and isinstance(outcome, ToolAnswered | Failed):
-        calls.close_call(decision, effect, calls.result_of(outcome))
-    elif conversation.turn and effect in conversation.turn.awaiting:
-        match outcome:
-            case ModelAnswered():
-                loop.take_answer(decision, outcome)
-            case ModelErred():
-                loop.take_error(decision, outcome)
-            case Done():
-                decision.record(words.RetryFellDue(turn_id=conversation.turn.id))
-            case Failed():
-                loop.end_turn(
-                    decision, "error", TurnError(kind="internal", code=outcome.cause, message=outcome.message)
-                )
+        replies.bill(decision, effect, outcome)  # All that is left to do, if the turn was cancelled meanwhile.
+    if effect not in pending(conversation):
+        return
+    call = next((call for call in conversation.calls.values() if call.effect == effect), None)
+    match outcome:
+        case ToolAnswered() | Failed() if call:
+            results.take_result(decision, call.request.call_id, outcome)
+        case Done() | Failed() if effect in conversation.outbox or effect == conversation.purge:
+            _finish_chore(decision, effect, outcome)
+        case ModelAnswered():
+            replies.take_answer(decision, outcome)
+        case ModelErred():
+            replies.take_error(decision, outcome)
+        case Done():
+            decision.record(events.RetryFellDue(turn_id=decision.turn.id))
+        case Failed():
+            loop.end_turn(decision, "error", TurnError(kind="internal", code=outcome.cause, message=outcome.message))
+
+
+def _finish_chore(decision: Decision, effect: int, outcome: Done | Failed) -> None:
+    unsent = decision.conversation.outbox.get(effect)
+    if isinstance(outcome, Failed) and not unsent:
+        return  # An erasure is never given up: the purge stays pending, and the sweep issues it again.
+    decision.record(events.ChoreDone(effect=effect))
+    if isinstance(outcome, Failed) and unsent and unsent.body.type == "run_task":
+        result = ChildResult(end_reason="error", error=outcome.message)
+        delegation.take_report(decision, commands.ReportChild(child_id=unsent.thread.id, frames=(), result=result))

@@ -1,154 +1,169 @@
-"""What a conversation knows, how each event changes that, and what it is waiting for."""
+"""What a conversation knows, and what it is waiting for."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from typing import TypeVar
+from dataclasses import dataclass, field
+from typing import Literal
 
-from treadle_contracts import conversations as events
-from treadle_contracts.conversations import ConversationEvent, TurnConfig
+from treadle_contracts.agents import Choices, Parent, TurnConfig
+from treadle_contracts.conversations.events import (
+    Check,
+    ChildResult,
+    Job,
+    ModelRequested,
+    ToolCallRequested,
+)
+from treadle_contracts.conversations.views import Session
 from treadle_contracts.datasets import Table
-from treadle_contracts.effects import Timer, Work
+from treadle_contracts.effects import Purge, Send, Timer, Work
 from treadle_contracts.identity import Principal
-from treadle_contracts.models import AssistantMessage, CallModel, ChatMessage, ToolMessage, UserMessage
-from treadle_contracts.threads import Recorded
-from treadle_contracts.tools import RunTool, ToolSpec
+from treadle_contracts.models import AssistantMessage, CallModel, ChatMessage, ModelChoice, UserMessage
+from treadle_contracts.skills import Skill
+from treadle_contracts.spend import Account, Spent
+from treadle_contracts.threads import Input
+from treadle_contracts.tools import RunTool, ToolResult, ToolSpec, ToolWarning
+from treadle_contracts.values import Opaque
 
-T = TypeVar("T")
+
+@dataclass(frozen=True, kw_only=True)
+class Compaction:
+    cut: int
+    characters: int
+    through: int = 0
+    summary: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reply:
+    """The model's latest reply, until its calls are answered or its answer is judged."""
+
+    message: AssistantMessage
+    cut_short: bool
+    results: Mapping[str, str | None] = field(default_factory=dict)
+    """Of the calls opened so far, in the order that the model made them. None until one has finished."""
+    passed: tuple[Check, ...] = ()
+    validation: ToolResult | None = None
+    failure: str | None = None
+    """Why the answer will not do, once its attempts are used up."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Turn:
     id: str
-    text: str
+    message: UserMessage
     principal: Principal
     config: TurnConfig
+    batch: bool = False
+    opening: int = 0
+    """Where its message is in the history."""
+    steering: tuple[UserMessage, ...] = ()
+    """Messages that the model has yet to see."""
+    steered_by: tuple[str, ...] = ()
+
     step: int = 0
-    """How many times the model has answered."""
+    """How many times the model has replied."""
+    job: Job = "chat"
     attempt: int = 0
-    """How many times the next answer has been asked for."""
+    """How many times this model has been asked for the next reply."""
+    fallbacks: Mapping[Job, int] = field(default_factory=dict)
+    window: int | None = None
     awaiting: Mapping[int, CallModel | Timer] = field(default_factory=dict)
     """The model's call, or the pause before the next try at it."""
-    results: Mapping[str, str | None] = field(default_factory=dict)
-    """Of this step's tool calls, in the order that the model made them. None until one has finished."""
+    compaction: Compaction | None = None
+    reply: Reply | None = None
+
+    skills: tuple[Skill, ...] = ()
+    """Those loaded in this turn."""
+    called: Mapping[str, int] = field(default_factory=dict)
+    evidence: tuple[str, ...] = ()
+    rejections: int = 0
+    reviewed: bool = False
+
+    def models(self, job: Job) -> tuple[ModelChoice, ...]:
+        """The model to ask, and then those left to fall back on."""
+        preferred = [skill.model for skill in self.skills if skill.model][-1:] if job == "chat" else []
+        return (*preferred, *self.config.models_for(job))[self.fallbacks.get(job, 0) :]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
+class Child:
+    task: str
+    result: ChildResult | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class OpenCall:
-    request: events.ToolCallRequested
-    spec: ToolSpec | None
-    """None for a tool that does not exist. Such a call is closed in the commit that opens it."""
+    request: ToolCallRequested
+    effect: int
+    """The sequence of the event that let it run."""
+    approval: Literal["pending", "approved", "denied", "withdrawn"] | None = None
+    edited: bool = False
+    own_config: TurnConfig | None = None
+    """Of a person's own call, which has no turn to hold one."""
+    warnings: tuple[ToolWarning, ...] = ()
+    children: Mapping[str, Child] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Conversation:
+    id: str = ""
     sequence: int = 0
-    owner: str | None = None
+    owner: Principal | None = None
+    title: str | None = None
+    choices: Choices = field(default_factory=Choices)
+    parent: Parent | None = None
+    erased: bool = False
     config: TurnConfig | None = None
+
     tables: tuple[Table, ...] = ()
     context: str = ""
+    summary: str = ""
+    preamble: str = ""
     history: tuple[ChatMessage, ...] = ()
+    session: Session = field(default_factory=Session)
+    succeeded: tuple[str, ...] = ()
+    """The tools that have answered `Ok`."""
+
     turn_ids: tuple[str, ...] = ()
     turn: Turn | None = None
     waiting: tuple[Turn, ...] = ()
-    calls: Mapping[int, OpenCall] = field(default_factory=dict)
-    unbilled: Mapping[int, events.ModelRequested] = field(default_factory=dict)
+    calls: Mapping[str, OpenCall] = field(default_factory=dict)
+    child_ids: tuple[str, ...] = ()
+    outbox: Mapping[int, Input[Opaque]] = field(default_factory=dict)
+    purge: int | None = None
+
+    unbilled: Mapping[int, ModelRequested] = field(default_factory=dict)
     """Model requests whose usage has not come in. A cancelled one reports it late."""
+    spent: tuple[Spent, ...] = ()
 
+    def config_of(self, call: OpenCall) -> TurnConfig:
+        config = call.own_config or (self.turn and self.turn.config)
+        assert config
+        return config
 
-def evolve(conversation: Conversation, recorded: Recorded[ConversationEvent]) -> Conversation:
-    conversation = replace(conversation, sequence=recorded.sequence)
-    match event := recorded.data:
-        case events.ConversationStarted():
-            return replace(conversation, owner=event.owner)
-        case events.ConfigChanged():
-            return replace(conversation, config=event.config)
-        case events.DatasetAttached() if event.table not in conversation.tables:
-            return replace(conversation, tables=(*conversation.tables, event.table))
-        case events.MessageAccepted():
-            assert conversation.config
-            turn = Turn(id=event.turn_id, text=event.text, principal=event.principal, config=conversation.config)
-            turn_ids = (*conversation.turn_ids, turn.id)
-            return replace(conversation, waiting=(*conversation.waiting, turn), turn_ids=turn_ids)
-        case events.TurnStarted():
-            turn, *waiting = conversation.waiting
-            history = (*conversation.history, UserMessage(text=turn.text))
-            context = conversation.context if event.context is None else event.context
-            return replace(conversation, turn=turn, waiting=tuple(waiting), history=history, context=context)
-        case events.ModelRequested() | events.ModelResponded() | events.ModelCallFailed() | events.RetryFellDue():
-            return _evolve_model_call(conversation, event)
-        case events.UsageRecorded():
-            return replace(conversation, unbilled=_without(conversation.unbilled, event.request))
-        case events.ToolCallRequested():
-            return _open_call(conversation, event)
-        case events.ToolCallFinished():
-            return _close_call(conversation, event)
-        case events.TurnEnded() if conversation.turn and conversation.turn.id == event.turn_id:
-            return replace(conversation, turn=None)
-        case events.TurnEnded():
-            return replace(conversation, waiting=tuple(t for t in conversation.waiting if t.id != event.turn_id))
-    return conversation
+    def spec_of(self, call: OpenCall) -> ToolSpec | None:
+        config = self.config_of(call)
+        return config.validator if call.request.validates else config.tool(call.request.name)
+
+    def account(self, principal: Principal, config: TurnConfig, turn_id: str) -> Account:
+        root_turn_id = self.parent.root_turn_id if self.parent else turn_id
+        return Account(user=principal.user, agent=config.agent, turn_id=root_turn_id)
 
 
 def pending(conversation: Conversation) -> dict[int, Work]:
+    """An approval or a child is waited for with no effect, and so with no worker."""
     work: dict[int, Work] = dict(conversation.turn.awaiting) if conversation.turn else {}
-    for sequence, call in conversation.calls.items():
-        assert call.spec
-        work[sequence] = RunTool(
-            name=call.spec.name,
-            arguments=call.request.arguments,
-            principal=call.request.principal,
-            tables=conversation.tables,
-            owner=call.spec.service,
-            repeatable=call.spec.idempotent,
-        )
-    return work
-
-
-def _evolve_model_call(
-    conversation: Conversation,
-    event: events.ModelRequested | events.ModelResponded | events.ModelCallFailed | events.RetryFellDue,
-) -> Conversation:
-    turn, sequence = conversation.turn, conversation.sequence
-    assert turn
-    unbilled = _without(conversation.unbilled, *turn.awaiting)
-    match event:
-        case events.ModelRequested():
-            turn = replace(turn, attempt=event.attempt, awaiting={sequence: CallModel()})
-            return replace(conversation, turn=turn, unbilled={**unbilled, sequence: event})
-        case events.ModelResponded():
-            turn = replace(turn, step=event.step, attempt=0, awaiting={})
-            return replace(conversation, turn=turn, unbilled=unbilled, history=(*conversation.history, event.message))
-        case events.ModelCallFailed(retry_at=retry_at) if retry_at:
-            turn = replace(turn, awaiting={sequence: Timer(due_at=retry_at)})
-        case _:
-            turn = replace(turn, awaiting={})
-    return replace(conversation, turn=turn, unbilled=unbilled)
-
-
-def _open_call(conversation: Conversation, request: events.ToolCallRequested) -> Conversation:
-    turn, config = conversation.turn, conversation.config
-    if turn and request.turn_id:
-        turn, config = replace(turn, results={**turn.results, request.call_id: None}), turn.config
-    assert config
-    call = OpenCall(request, config.tool(request.name))
-    return replace(conversation, turn=turn, calls={**conversation.calls, conversation.sequence: call})
-
-
-def _close_call(conversation: Conversation, finished: events.ToolCallFinished) -> Conversation:
-    calls = {key: call for key, call in conversation.calls.items() if call.request.call_id != finished.call_id}
-    turn, history = conversation.turn, conversation.history
-    if turn and finished.turn_id:
-        results = {**turn.results, finished.call_id: finished.rendered}
-        asked = history[-1]
-        assert isinstance(asked, AssistantMessage)
-        texts = [text for text in results.values() if text is not None]
-        if len(texts) == len(asked.calls):
-            # Results join the history together and in the order asked, whatever order they finished in.
-            history += tuple(ToolMessage(call_id=c.id, text=text) for c, text in zip(asked.calls, texts, strict=True))
-            results = {}
-        turn = replace(turn, results=results)
-    return replace(conversation, calls=calls, turn=turn, history=history)
-
-
-def _without(mapping: Mapping[int, T], *keys: int) -> dict[int, T]:
-    return {key: value for key, value in mapping.items() if key not in keys}
+    for call in conversation.calls.values():
+        if call.approval in (None, "approved") and not call.children and (spec := conversation.spec_of(call)):
+            work[call.effect] = RunTool(
+                name=spec.name,
+                arguments=call.request.arguments,
+                principal=call.request.principal,
+                tables=conversation.tables,
+                skills=conversation.config_of(call).skills if spec.service == "turns" else (),
+                owner=spec.service,
+                repeatable=spec.idempotent,
+            )
+    # Only the oldest for each conversation, so that a cancel cannot overtake the start that it cancels.
+    oldest = {command.thread: sequence for sequence, command in reversed(list(conversation.outbox.items()))}
+    work |= {sequence: Send(command=conversation.outbox[sequence]) for sequence in sorted(oldest.values())}
+    return work | ({conversation.purge: Purge()} if conversation.purge else {})

@@ -6,10 +6,13 @@ from collections import Counter
 from contextlib import suppress
 from typing import Literal, Self
 
+from treadle_contracts.agents import Parent
 from treadle_contracts.display import Delta
 from treadle_contracts.threads import Thread
+from treadle_contracts.values import Json
 from treadle_runtime.outages import OUTAGES
 from treadle_runtime.queues import Queues
+from treadle_turns.conversation.state import Turn
 
 Part = Literal["text", "reasoning"]
 
@@ -20,11 +23,14 @@ MAX_DELTA_CHARACTERS = 8000
 class Deltas:
     """The first token goes out at once, and later ones together with any that follow within a moment."""
 
-    def __init__(self, queues: Queues, thread: Thread, *, effect: int, turn_id: str, step: int) -> None:
+    def __init__(self, queues: Queues, thread: Thread, effect: int, turn: Turn, parent: Parent | None) -> None:
         self._queues = queues
-        self._thread = thread
+        self._viewed = Thread(tenant=thread.tenant, id=parent.root_conversation_id) if parent else thread
         # The clock orders attempts even across replicas, and when the queue's count of deliveries is lost.
-        self._of_call = {"effect": effect, "turn_id": turn_id, "step": step, "attempt": time.time_ns() // 10**6}
+        attempt = time.time_ns() // 10**6
+        self._of_call: Json = {"effect": effect, "turn_id": turn.id, "step": turn.step + 1, "attempt": attempt}
+        if parent:
+            self._of_call |= {"delegate": thread.id, "root_turn_id": parent.root_turn_id}
         self._held: dict[Part, list[str]] = {}
         self._sent = Counter[Part]()
         self._arrived = asyncio.Event()
@@ -55,4 +61,4 @@ class Deltas:
                 text, offset = gathered[start : start + MAX_DELTA_CHARACTERS], self._sent[part]
                 self._sent[part] += len(text)
                 with suppress(*OUTAGES):
-                    await self._queues.show(self._thread, Delta(part=part, offset=offset, text=text, **self._of_call))
+                    await self._queues.show(self._viewed, Delta(part=part, offset=offset, text=text, **self._of_call))

@@ -6,7 +6,8 @@ from contextlib import aclosing
 from dataclasses import dataclass
 from typing import Self
 
-from treadle_contracts.models import ModelAnswered, ModelErred, ModelRequest, Usage
+from treadle_contracts.models import ModelAnswered, ModelErred, ModelRequest
+from treadle_contracts.spend import Usage
 from treadle_contracts.values import Json
 from treadle_turns.models.assembly import Assembly, OnDelta
 from treadle_turns.models.direct import DirectPath

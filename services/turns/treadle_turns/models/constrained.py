@@ -4,9 +4,8 @@ import json
 from collections.abc import Sequence
 from itertools import groupby, takewhile
 
-from treadle_contracts.models import AssistantMessage, ChatMessage, ToolMessage, UserMessage
+from treadle_contracts.models import AssistantMessage, ChatMessage, ToolDescription, ToolMessage, UserMessage
 from treadle_contracts.rendering import split_tables, tells_of_failure
-from treadle_contracts.tools import ToolSpec
 from treadle_contracts.values import Json
 from treadle_turns.models.worked_examples import QUERY_EXAMPLES
 
@@ -23,7 +22,7 @@ Said = tuple[str, str]
 """A role and its words."""
 
 
-def constrained_fields(system: str, history: Sequence[ChatMessage], tools: Sequence[ToolSpec]) -> Json:
+def constrained_fields(system: str, history: Sequence[ChatMessage], tools: Sequence[ToolDescription]) -> Json:
     """The part of a request's body that asks for `{"tool": …, "arguments": …}` or `{"answer": …}`."""
     # Small models ramble, and sampling makes them worse at SQL.
     limits = {"temperature": 0, "max_tokens": MAX_REPLY_TOKENS}
@@ -62,7 +61,7 @@ def _answer(history: Sequence[ChatMessage]) -> Json:
     return {"const": ADMISSION} if failed else {"type": "string"}
 
 
-def _signature(tool: ToolSpec) -> str:
+def _signature(tool: ToolDescription) -> str:
     return f"- {tool.name}({', '.join(tool.parameters.get('properties', ()))}): {tool.description}"
 
 

@@ -4,7 +4,7 @@ import json
 import math
 from typing import Any
 
-from treadle_contracts.models import Usage
+from treadle_contracts.spend import Usage
 from treadle_contracts.values import Json
 from treadle_turns.models.prices import Price
 

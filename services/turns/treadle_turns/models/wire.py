@@ -1,7 +1,13 @@
 """A request as the body of a chat completion."""
 
-from treadle_contracts.models import AssistantMessage, ChatMessage, ModelRequest, RequestedCall, UserMessage
-from treadle_contracts.tools import ToolSpec
+from treadle_contracts.models import (
+    AssistantMessage,
+    ChatMessage,
+    ModelRequest,
+    RequestedCall,
+    ToolDescription,
+    UserMessage,
+)
 from treadle_contracts.values import Json
 from treadle_turns.models.constrained import constrained_fields
 from treadle_turns.models.history import repaired
@@ -40,6 +46,6 @@ def _call(call: RequestedCall) -> Json:
     return {**call.provider_fields, "id": call.id, "type": "function", "function": function}
 
 
-def _tool(tool: ToolSpec) -> Json:
+def _tool(tool: ToolDescription) -> Json:
     function = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
     return {"type": "function", "function": function}

@@ -1,0 +1,102 @@
+"""How a turn is set up: what a caller may choose, and the configuration that is resolved from it and recorded."""
+
+from fnmatch import fnmatchcase
+from typing import Annotated, Literal
+
+from pydantic import Field, NonNegativeInt, PositiveInt
+
+from treadle_contracts.models import ModelChoice
+from treadle_contracts.policies import PolicyRule
+from treadle_contracts.skills import Skill
+from treadle_contracts.spend import Budget
+from treadle_contracts.tools import ToolSpec
+from treadle_contracts.values import Json, Strict, Text, Value
+
+ModelRole = Literal["chat", "compaction", "review", "planner", "tool_building"]
+Permission = Literal["allow", "ask", "deny"]
+Approvals = dict[Annotated[Text, Field(max_length=200)], Permission]
+"""By tool name, with `*` and `?` as wildcards. The longest pattern that matches decides."""
+Name = Annotated[Text, Field(min_length=1, max_length=200)]
+
+_BY_STRICTNESS: tuple[Permission, ...] = ("allow", "ask", "deny")
+
+
+class Choices(Strict):
+    """What a conversation, or one request, asks for. It can tighten approvals, steps and spend, and not loosen them."""
+
+    agent: Name | None = None
+    model: Name | None = None
+    max_steps: PositiveInt | None = None
+    budget_usd: float | None = Field(None, gt=0, allow_inf_nan=False)
+    """For each turn, with its delegates."""
+    approvals: Approvals | None = Field(None, max_length=100)
+
+    def overlaid(self, later: "Choices") -> "Choices":
+        return self.model_copy(update={name: value for name, value in later if value is not None})
+
+
+class Limits(Value):
+    max_steps: PositiveInt = 25
+    model_retries: NonNegativeInt = 3
+    history_tokens: PositiveInt = 40_000
+    """Past this, older history is summarised."""
+    verbatim_turns: NonNegativeInt = 6
+    review_after_calls: NonNegativeInt = 8
+    """A turn with this many tool calls has its answer reviewed. 0 turns review off."""
+    delegate_depth: NonNegativeInt = 2
+    delegate_width: PositiveInt = 8
+    """Children of one conversation at work at once."""
+    answer_attempts: PositiveInt = 3
+    """Answers that may be written to satisfy the output schema and the validator."""
+
+
+class TurnConfig(Value):
+    """All that a turn takes from settings, agents and the tool registry. It is recorded, so replay needs none."""
+
+    agent: str = "default"
+    choices: Choices = Choices()
+    """The conversation's, overlaid with the request's."""
+    models: dict[ModelRole, tuple[ModelChoice, ...]]
+    """Each role's model and then its fallbacks. A role with none uses those of `chat`."""
+    instructions: str
+    tools: tuple[ToolSpec, ...] = ()
+    skills: tuple[Skill, ...] = ()
+    delegates: tuple[str, ...] = ()
+    """The agents that it may delegate to, beside itself."""
+    approvals: tuple[Approvals, ...] = ()
+    """One layer from each party that has a say. The strictest wins."""
+    policies: tuple[PolicyRule, ...] = ()
+    budgets: tuple[Budget, ...] = ()
+    output_schema: Json | None = None
+    validator: ToolSpec | None = None
+    """Called with `{output}`. A hint sends the answer back to the model."""
+    limits: Limits = Limits()
+
+    def tool(self, name: str) -> ToolSpec | None:
+        return next((tool for tool in self.tools if tool.name == name), None)
+
+    def models_for(self, role: ModelRole) -> tuple[ModelChoice, ...]:
+        return self.models.get(role) or self.models.get("chat", ())
+
+    def permission(self, tool: str) -> Permission:
+        verdicts: list[Permission] = ["allow"]
+        for layer in self.approvals:
+            matches = [(len(p), _BY_STRICTNESS.index(said)) for p, said in layer.items() if fnmatchcase(tool, p)]
+            verdicts += [_BY_STRICTNESS[max(matches)[1]]] if matches else []
+        return max(verdicts, key=_BY_STRICTNESS.index)
+
+
+class Parent(Value):
+    """What a delegate's conversation knows of the one that began it, and inherits from it."""
+
+    conversation_id: str
+    root_conversation_id: str
+    root_turn_id: str
+    """The turn whose budget it spends, and whose viewers see it."""
+    depth: int
+    depth_limit: int
+    approvals: tuple[Approvals, ...] = ()
+    policies: tuple[PolicyRule, ...] = ()
+    budgets: tuple[Budget, ...] = ()
+    bare_instructions: str | None = None
+    """Set for `call_llm`: the whole system prompt, with no tools, skills or checks."""

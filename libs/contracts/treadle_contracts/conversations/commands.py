@@ -1,0 +1,137 @@
+"""What a conversation can be told."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from treadle_contracts.agents import Choices, Parent, TurnConfig
+from treadle_contracts.conversations.events import ChildResult, Rating
+from treadle_contracts.datasets import Table
+from treadle_contracts.effects import Done, Failed
+from treadle_contracts.frames import Frame
+from treadle_contracts.models import Image, ModelAnswered, ModelErred
+from treadle_contracts.problems import Problem
+from treadle_contracts.threads import Fork
+from treadle_contracts.tools import ToolAnswered
+from treadle_contracts.values import Json, Tagged
+
+OnBusy = Literal["queue", "steer", "interrupt", "reject"]
+
+
+class Configured(Tagged):
+    """The turn engine resolves `choices`, and fills in what came of it."""
+
+    choices: Choices = Choices()
+    config: TurnConfig | None = None
+    """Only if it differs from the conversation's last."""
+    problem: Problem | None = None
+
+
+class StartConversation(Configured):
+    """Its choices hold for the whole conversation."""
+
+    type: Literal["start_conversation"] = "start_conversation"
+    title: str | None = None
+
+
+class SendMessage(Configured):
+    """The command's id becomes the id of its turn."""
+
+    type: Literal["send_message"] = "send_message"
+    text: str
+    images: tuple[Image, ...] = ()
+    on_busy: OnBusy = "queue"
+    batch: bool = False
+    """Nobody is waiting for the answer, so chat goes first where a provider's rate is limited."""
+
+
+class RunTask(Configured):
+    """Begins a conversation with its first message, for a delegate or a schedule. Its id becomes the turn's."""
+
+    type: Literal["run_task"] = "run_task"
+    text: str
+    title: str | None = None
+    tables: tuple[Table, ...] = ()
+    parent: Parent | None = None
+    batch: bool = False
+
+
+class ForkConversation(Configured, Fork):
+    """Its choices are laid over the source's. With a text, its id becomes that turn's."""
+
+    type: Literal["fork_conversation"] = "fork_conversation"
+    text: str | None = None
+
+
+class CallTool(Configured):
+    """A person's own call. It takes the same path as a model's, but stays out of the model's history."""
+
+    type: Literal["call_tool"] = "call_tool"
+    name: str
+    arguments: Json
+
+
+class CancelTurn(Tagged):
+    type: Literal["cancel_turn"] = "cancel_turn"
+    turn_id: str | None = None
+
+
+class DecideApproval(Tagged):
+    type: Literal["decide_approval"] = "decide_approval"
+    call_id: str
+    approved: bool
+    arguments: Json | None = None
+    """In place of those asked for."""
+    reason: str | None = None
+
+
+class AttachDataset(Tagged):
+    type: Literal["attach_dataset"] = "attach_dataset"
+    dataset_id: str
+    table: Table
+
+
+class ReportChild(Tagged):
+    type: Literal["report_child"] = "report_child"
+    child_id: str
+    frames: tuple[Frame, ...]
+    result: ChildResult | None = None
+
+
+class RateAnswer(Tagged):
+    type: Literal["rate_answer"] = "rate_answer"
+    turn_id: str
+    rating: Rating
+    comment: str | None = None
+
+
+class RenameConversation(Tagged):
+    type: Literal["rename_conversation"] = "rename_conversation"
+    title: str
+
+
+class EraseConversation(Tagged):
+    type: Literal["erase_conversation"] = "erase_conversation"
+    by_parent: bool = False
+
+
+ConversationInput = Annotated[
+    StartConversation
+    | SendMessage
+    | RunTask
+    | ForkConversation
+    | CallTool
+    | CancelTurn
+    | DecideApproval
+    | AttachDataset
+    | ReportChild
+    | RateAnswer
+    | RenameConversation
+    | EraseConversation
+    | ModelAnswered
+    | ModelErred
+    | ToolAnswered
+    | Done
+    | Failed,
+    Field(discriminator="type"),
+]

@@ -1,0 +1,56 @@
+"""Events about the conversation as a whole."""
+
+from dataclasses import replace
+
+from treadle_contracts.conversations import ConversationEvent, events
+from treadle_turns.conversation.session import forget_failures
+from treadle_turns.conversation.state import Conversation
+
+
+def evolve_lifetime(conversation: Conversation, event: ConversationEvent) -> Conversation:
+    match event:
+        case events.ConversationStarted(conversation_id=id, owner=owner, title=title):
+            return replace(conversation, id=id, owner=owner, title=title, choices=event.choices, parent=event.parent)
+        case events.ConversationForked():
+            return _fork(conversation, event)
+        case events.ConversationRenamed():
+            return replace(conversation, title=event.title)
+        case events.ConversationErased(conversation_id=id, owner=owner, unbilled=unbilled):
+            # From the event alone, since a cold replica will find no earlier one.
+            sequence = conversation.sequence
+            return Conversation(id=id, sequence=sequence, owner=owner, erased=True, purge=sequence, unbilled=unbilled)
+        case events.ConfigChanged():
+            return replace(conversation, config=event.config)
+        case events.DatasetAttached() if event.table not in conversation.tables:
+            tables = (*conversation.tables, event.table)
+            return replace(conversation, tables=tables, session=forget_failures(conversation.session))
+        case events.CommandQueued():
+            return replace(conversation, outbox={**conversation.outbox, conversation.sequence: event.command})
+        case events.ChoreDone() if event.effect == conversation.purge:
+            return replace(conversation, purge=None)
+        case events.ChoreDone():
+            outbox = {sequence: sent for sequence, sent in conversation.outbox.items() if sequence != event.effect}
+            return replace(conversation, outbox=outbox)
+    return conversation
+
+
+def _fork(source: Conversation, event: events.ConversationForked) -> Conversation:
+    """A fork keeps what was said. The source's parent, children, debts and calls in flight stay the source's."""
+    config, turn = source.config, source.turn
+    assert config
+    if turn:
+        turn = replace(turn, config=config, awaiting={}, attempt=0, fallbacks={}, window=None, batch=False)
+    return replace(
+        source,
+        id=event.conversation_id,
+        owner=event.owner,
+        title=event.title,
+        choices=event.choices,
+        parent=None,
+        turn=turn,
+        waiting=tuple(replace(waiting, config=config) for waiting in source.waiting),
+        child_ids=(),
+        outbox={},
+        unbilled={},
+        spent=(),
+    )

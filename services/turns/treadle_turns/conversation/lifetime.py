@@ -1,0 +1,84 @@
+"""How a conversation begins, gains tables, forks and is erased."""
+
+from itertools import count
+
+from treadle_contracts.conversations import commands, events
+from treadle_contracts.datasets import RenameTable, Table
+from treadle_contracts.identity import Principal
+from treadle_contracts.problems import Refused
+from treadle_turns.conversation import calls, messaging
+from treadle_turns.conversation.decision import Decision
+
+Opener = commands.StartConversation | commands.RunTask | commands.CallTool
+
+
+def begin(decision: Decision, conversation_id: str, owner: Principal, command: Opener) -> None:
+    parent = command.parent if isinstance(command, commands.RunTask) else None
+    if command.problem and not parent:
+        raise Refused.of(command.problem)  # A delegate begins all the same, so that it can tell its parent.
+    started = events.ConversationStarted(conversation_id=conversation_id, owner=owner, parent=parent)
+    if isinstance(command, commands.CallTool):
+        decision.record(started.model_copy(update={"purpose": "tool_call"}))
+    else:
+        details = {"purpose": "delegate" if parent else "chat", "title": command.title, "choices": command.choices}
+        decision.record(started.model_copy(update=details))
+
+
+def attach(decision: Decision, dataset_id: str | None, uploaded: Table) -> None:
+    """Another file by the same name gets a number, so that it hides nothing."""
+    table, numbers = uploaded, count(2)
+    taken = {other.name for other in decision.conversation.tables if other.parquet != table.parquet}
+    while table.name in taken:
+        table = table.model_copy(update={"name": f"{uploaded.name[:56]}_{next(numbers)}"})
+    decision.record(events.DatasetAttached(dataset_id=dataset_id, table=table))
+    if dataset_id and table.name != uploaded.name:
+        decision.tell(dataset_id, "rename", RenameTable(name=table.name))
+
+
+def fork(
+    decision: Decision, conversation_id: str, turn_id: str, owner: Principal, command: commands.ForkConversation
+) -> None:
+    """With a text, that takes the place of whatever was under way. Otherwise the fork carries on from where it is."""
+    source = decision.conversation
+    if not source.owner or source.erased or source.sequence != command.at_sequence:
+        raise Refused(422, "unknown_sequence", f"The conversation has no event {command.at_sequence} to fork at.")
+    if command.problem:
+        raise Refused.of(command.problem)
+    if command.config:
+        decision.record(events.ConfigChanged(config=command.config))
+    decision.record(
+        events.ConversationForked(
+            conversation_id=conversation_id,
+            source_id=command.source_id,
+            owner=owner,
+            title=source.title,
+            choices=source.choices.overlaid(command.choices),
+        )
+    )
+    for call_id, call in decision.conversation.calls.items():
+        spec = decision.conversation.spec_of(call)
+        # The source may have run the call by now, so only what is safe to repeat is run here as well.
+        repeatable = spec and spec.idempotent and not call.children and call.approval in (None, "approved")
+        if command.text is None and call.request.turn_id and repeatable:
+            calls.admit(decision, call_id)
+        elif command.text is not None or not call.request.turn_id or call.approval != "pending":
+            calls.abandon_call(decision, call_id)
+    if command.text is not None:
+        for turn in (*source.waiting, *([source.turn] if source.turn else [])):
+            messaging.stop(decision, turn.id)
+        messaging.accept(decision, turn_id, owner, commands.SendMessage(text=command.text))
+
+
+def erase(decision: Decision, conversation_id: str, principal: Principal) -> None:
+    """Even one that has not begun: a delegate's first command may still be on its way."""
+    conversation = decision.conversation
+    decision.record(
+        events.ConversationErased(
+            conversation_id=conversation_id,
+            owner=conversation.owner or principal,
+            spent=conversation.spent,
+            unbilled=dict(conversation.unbilled),
+        )
+    )
+    for child_id in conversation.child_ids:
+        decision.tell(child_id, "erase", commands.EraseConversation(by_parent=True))

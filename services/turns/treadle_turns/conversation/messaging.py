@@ -1,0 +1,53 @@
+"""Taking a message, whatever the conversation is doing, and cancelling one."""
+
+from treadle_contracts.conversations import events
+from treadle_contracts.conversations.commands import SendMessage
+from treadle_contracts.identity import Principal
+from treadle_contracts.problems import Refused, not_found
+from treadle_turns.conversation.decision import Decision
+from treadle_turns.conversation.loop import end_turn
+
+MAX_WAITING_MESSAGES = 100
+
+
+def accept(decision: Decision, turn_id: str, principal: Principal, message: SendMessage) -> None:
+    conversation, on_busy = decision.conversation, message.on_busy
+    running = conversation.turn
+    if running and on_busy == "reject":
+        raise Refused(409, "busy", "A turn is running. Wait for it, or send with on_busy queue, steer or interrupt.")
+    if running and len(conversation.waiting) + len(running.steering) >= MAX_WAITING_MESSAGES:
+        detail = f"{MAX_WAITING_MESSAGES} messages are waiting already. Let them finish, or cancel some."
+        raise Refused(429, "too_many_waiting", detail)
+    if running and on_busy == "interrupt":
+        end_turn(decision, "cancelled")
+    decision.record(
+        events.MessageAccepted(
+            turn_id=turn_id,
+            text=message.text,
+            images=message.images,
+            principal=principal,
+            batch=message.batch,
+            first=on_busy == "interrupt",
+            steers=running.id if running and on_busy == "steer" else None,
+        )
+    )
+
+
+def cancel(decision: Decision, turn_id: str | None) -> None:
+    conversation = decision.conversation
+    if conversation.turn and turn_id in conversation.turn.steered_by:
+        turn_id = conversation.turn.id
+    if turn_id and turn_id not in conversation.turn_ids:
+        raise not_found("turn")
+    turn_id = turn_id or next(reversed(conversation.turn_ids), None)
+    decision.record(events.CancelRequested(turn_id=turn_id))
+    if turn_id:
+        stop(decision, turn_id)
+
+
+def stop(decision: Decision, turn_id: str) -> None:
+    conversation = decision.conversation
+    if conversation.turn and conversation.turn.id == turn_id:
+        end_turn(decision, "cancelled")
+    elif any(turn.id == turn_id for turn in conversation.waiting):
+        decision.record(events.TurnEnded(turn_id=turn_id, end_reason="cancelled"))
