@@ -1,41 +1,44 @@
 """One set of settings for every service, from `treadle.yaml` and `TREADLE_*` variables (which win)."""
 
-import difflib
 import logging
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-import yaml
-from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr, ValidationError
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
+from pydantic_settings import SettingsError as UnreadableVariable
+
+from treadle_contracts.identity import TenantId
+from treadle_runtime.documents import Mistakes, explain, parse_mapping, suggestion
+from treadle_runtime.tenancy import (
+    ModelName,
+    ModelSettings,
+    ModelUrl,
+    SecretName,
+    TenantSettings,
+    ToolCalling,
+    TurnSettings,
+    url_of,
+)
 
 logger = logging.getLogger(__name__)
 
 _READ_ELSEWHERE = {"api_key", "cache", "config", "fixtures", "test_stack", "url"}
 
 
-def _url(*schemes: str) -> AfterValidator:
-    def check(url: str) -> str:
-        if not url.startswith(tuple(f"{scheme}://" for scheme in schemes)):
-            raise ValueError(f"must start with {' or '.join(f'{scheme}://' for scheme in schemes)}")
-        return url
-
-    return AfterValidator(check)
-
-
 Port = Annotated[int, Field(ge=0, le=65535)]
 
 
-class Settings(BaseSettings):
+class Settings(BaseSettings, TurnSettings):
     """docs/settings.md describes each one."""
 
     model_config = SettingsConfigDict(env_prefix="TREADLE_", env_ignore_empty=True, frozen=True)
 
-    nats_url: Annotated[str, _url("nats", "tls")] | None = Field(None, repr=False)
-    postgres_url: Annotated[str, _url("postgresql", "postgres")] | None = Field(None, repr=False)
-    redis_url: Annotated[str, _url("redis", "rediss")] | None = Field(None, repr=False)
+    nats_url: Annotated[str, url_of("nats", "tls")] | None = Field(None, repr=False)
+    postgres_url: Annotated[str, url_of("postgresql", "postgres")] | None = Field(None, repr=False)
+    redis_url: Annotated[str, url_of("redis", "rediss")] | None = Field(None, repr=False)
     prefix: str = Field("treadle", pattern=r"^[a-z][a-z0-9]{0,31}$")
     stream_replicas: int = Field(1, ge=1, le=5)
 
@@ -46,14 +49,17 @@ class Settings(BaseSettings):
     max_body_bytes: PositiveInt = 4 * 2**20
     max_upload_bytes: PositiveInt = 2 * 2**30
 
-    model: str | None = Field(None, pattern=r"^[^/\s]+/.+$")
-    model_url: Annotated[str, _url("http", "https")] | None = None
-    model_secret: str | None = Field(None, pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")
-    model_tool_calling: Literal["native", "constrained"] | None = None
+    model_url: ModelUrl | None = Field(None, repr=False)
+    model_secret: SecretName | None = None
+    model_tool_calling: ToolCalling | None = None
     model_timeout_seconds: PositiveFloat = 120
     model_retries: NonNegativeInt = 3
     model_slots: PositiveInt = 1024
     max_steps: PositiveInt = 25
+    models: dict[ModelName, ModelSettings | None] = Field(default_factory=dict)
+    agents_dir: Path | None = None
+    secrets_dir: Path | None = None
+    tenants: dict[TenantId, TenantSettings] = Field(default_factory=dict)
 
     work_dir: Path | None = None
     tool_slots: PositiveInt = 16
@@ -102,12 +108,11 @@ def load_settings(config: Path | None = None) -> Settings:
     try:
         settings = Settings(**written)
     except ValidationError as error:
-        for found in error.errors():
-            name = ".".join(map(str, found["loc"]))
-            if found["type"] == "extra_forbidden":
-                mistakes.append(f"{name}: no such setting in {path}{_suggestion(name)}")
-            else:
-                mistakes.append(f"{name} (TREADLE_{name.upper()}): {found['msg'].removeprefix('Value error, ')}")
+        for place, wrong in explain(error, Settings):
+            variable = f"TREADLE_{place.partition('.')[0].upper()}"
+            mistakes.append(f"{place} ({variable if variable in os.environ else path}): {wrong}")
+    except UnreadableVariable as error:
+        mistakes.append(f"{error}: a variable that holds a list or a table must be JSON")
     if mistakes:
         raise SettingsError(mistakes)
     return settings
@@ -115,12 +120,22 @@ def load_settings(config: Path | None = None) -> Settings:
 
 def _read(path: Path) -> dict[str, Any]:
     try:
-        written = yaml.safe_load(path.read_bytes()) or {}
-    except (OSError, yaml.YAMLError) as error:
-        raise SettingsError([f"{path}: {error}"]) from error
-    if not isinstance(written, dict):
-        raise SettingsError([f"{path}: expected lines of `name: value`"])
-    return {str(name): value for name, value in written.items()}
+        written = parse_mapping(path.read_bytes())
+    except OSError as error:
+        raise SettingsError([f"{path}: {error.strerror}"]) from error
+    except Mistakes as mistakes:
+        raise SettingsError(mistakes.within(path)) from None
+    tenants = written.get("tenants")
+    for section in (written, *(tenants.values() if isinstance(tenants, dict) else ())):
+        if isinstance(section, dict):
+            _anchor_folders(section, path.absolute().parent)
+    return written
+
+
+def _anchor_folders(section: dict[str, Any], here: Path) -> None:
+    for name, value in section.items():
+        if str(name).endswith("_dir") and isinstance(value, str):
+            section[name] = here / Path(value).expanduser()
 
 
 def _misspelt_variables() -> Iterator[str]:
@@ -129,12 +144,7 @@ def _misspelt_variables() -> Iterator[str]:
         name = variable.removeprefix("TREADLE_").lower()
         if not variable.startswith("TREADLE_") or name in Settings.model_fields or name in _READ_ELSEWHERE:
             continue
-        if suggestion := _suggestion(name):
-            yield f"{variable}: no such setting{suggestion}"
+        if meant := suggestion(name, Settings.model_fields):
+            yield f"{variable}: no such setting{meant}"
         else:
             logger.warning("%s is not a Treadle setting and is ignored", variable)
-
-
-def _suggestion(name: str) -> str:
-    close = difflib.get_close_matches(name, Settings.model_fields, n=1, cutoff=0.8)
-    return f"; did you mean {close[0]}?" if close else ""

@@ -5,6 +5,7 @@ from importlib.metadata import version
 from fastapi import FastAPI
 
 from treadle_contracts.problems import Problem
+from treadle_gateway.agents.routes import router as agents
 from treadle_gateway.conversations.history import router as history
 from treadle_gateway.conversations.routes import router as conversations
 from treadle_gateway.datasets.routes import router as datasets
@@ -31,6 +32,6 @@ def create_api() -> FastAPI:
         telemetry={"operation_spans": False, "metrics": False, "logs": False},
     )
     answer_errors_with_problems(api)
-    for router in (conversations, history, threads, tools, datasets, identity):
+    for router in (conversations, history, threads, agents, tools, datasets, identity):
         api.include_router(router)
     return api

@@ -5,11 +5,11 @@ from typing import Literal, get_args
 from treadle_contracts.identity import Role
 
 Capability = Literal[
-    "conversations.read", "conversations.write", "datasets.read", "datasets.write", "threads.read",
+    "agents.read", "conversations.read", "conversations.write", "datasets.read", "datasets.write", "threads.read",
     "tools.read", "tools.call", "approvals.decide", "keys.create", "admin.system",
 ]  # fmt: skip
 
-_VIEWER: tuple[Capability, ...] = ("conversations.read", "datasets.read", "threads.read", "tools.read")
+_VIEWER: tuple[Capability, ...] = ("agents.read", "conversations.read", "datasets.read", "threads.read", "tools.read")
 _MEMBER: tuple[Capability, ...] = (*_VIEWER, "conversations.write", "datasets.write", "tools.call", "approvals.decide")
 
 CAPABILITIES: dict[Role, tuple[Capability, ...]] = {

@@ -1,0 +1,71 @@
+"""The settings that turns run under: the platform gives them for everyone, and a tenant's are laid over those."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, ConfigDict, Field, PositiveInt
+
+from treadle_contracts.agents import Approvals, Limits
+from treadle_contracts.models import ModelCapability
+from treadle_contracts.policies import PolicyRule
+from treadle_contracts.spend import Budget, Price
+from treadle_contracts.values import Strict
+
+
+def url_of(*schemes: str) -> AfterValidator:
+    def check(url: str) -> str:
+        if not url.startswith(tuple(f"{scheme}://" for scheme in schemes)):
+            raise ValueError(f"must start with {' or '.join(f'{scheme}://' for scheme in schemes)}")
+        return url
+
+    return AfterValidator(check)
+
+
+ModelName = Annotated[str, Field(pattern=r"^[^/\s]+/.+$")]
+ModelUrl = Annotated[str, url_of("http", "https")]
+SecretName = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+"""It holds no `/` or `.`, so as a file's name it cannot leave its tenant's folder."""
+ToolCalling = Literal["native", "constrained"]
+Roles = dict[Literal["compaction", "review", "planner", "tool_building"], ModelName]
+
+
+class ModelSettings(Strict):
+    url: ModelUrl | None = Field(None, repr=False)
+    secret: SecretName | None = None
+    tool_calling: ToolCalling | None = None
+    capabilities: tuple[ModelCapability, ...] | None = None
+    context_tokens: PositiveInt | None = None
+    max_output_tokens: PositiveInt | None = None
+    price: Price | None = None
+    requests_per_minute: PositiveInt | None = None
+    tokens_per_minute: PositiveInt | None = None
+    fallbacks: tuple[ModelName, ...] | None = None
+
+    def overlaid(self, later: "ModelSettings") -> "ModelSettings":
+        return self.model_copy(update={name: value for name, value in later if value is not None})
+
+
+class SomeLimits(Limits):
+    """Only those that were written count."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    def written(self) -> dict[str, int]:
+        return self.model_dump(exclude_unset=True)
+
+
+class TurnSettings(Strict):
+    """What the platform, a tenant and an agent can each say about a turn."""
+
+    model: ModelName | None = None
+    roles: Roles = Field(default_factory=dict)
+    approvals: Approvals = Field(default_factory=dict)
+    policies: tuple[PolicyRule, ...] = ()
+    budgets: tuple[Budget, ...] = ()
+    limits: SomeLimits = SomeLimits()
+
+
+class TenantSettings(TurnSettings):
+    models: dict[ModelName, ModelSettings | None] = Field(default_factory=dict)
+    allowed_models: tuple[str, ...] = ("*",)
+    agents_dir: Path | None = None

@@ -1,0 +1,1 @@
+"""The agents that a tenant can talk to."""
