@@ -9,6 +9,7 @@ from treadle_contracts.agents import Choices
 from treadle_contracts.conversations.commands import OnBusy
 from treadle_contracts.datasets import CatalogEntry, Column
 from treadle_contracts.identity import Role, TenantId
+from treadle_contracts.images import MAX_IMAGES
 from treadle_contracts.values import MAX_NESTING, Json, Strict, Text, Value, nests_too_deeply, storable
 
 
@@ -40,6 +41,8 @@ class NewConversation(Choosing):
 
 class NewMessage(Choosing):
     text: Words
+    images: tuple[str, ...] = Field((), max_length=MAX_IMAGES)
+    """Each as base64 or a data URL."""
     on_busy: OnBusy = "queue"
 
 
@@ -128,3 +131,37 @@ class Dataset(Value):
     def of(cls, entry: CatalogEntry) -> "Dataset":
         measured = dict(entry.table) if entry.table else {}
         return cls.model_validate(dict(entry) | measured)
+
+
+class NewSchedule(Choosing):
+    cron: Annotated[Words, Field(max_length=200)]
+    """Five fields, or six with the seconds first."""
+    time_zone: Annotated[Words, Field(max_length=100)] = "UTC"
+    text: Annotated[Words, Field(max_length=32_000)]
+    title: Title | None = None
+    conversation_id: Text | None = None
+    """Without one, each run begins a new conversation."""
+
+
+class ScheduledRun(Value):
+    due_at: datetime
+    conversation_id: str | None = None
+    turn_id: str | None = None
+    error: str | None = None
+    """Why no turn was started."""
+
+
+class Schedule(Value):
+    id: str
+    title: str | None = None
+    cron: str
+    time_zone: str
+    text: str
+    conversation_id: str | None = None
+    choices: Choices
+    status: Literal["active", "paused"]
+    paused_reason: str | None = None
+    """Set if the platform paused it."""
+    next_run_at: datetime | None = None
+    last_run: ScheduledRun | None = None
+    created_at: datetime

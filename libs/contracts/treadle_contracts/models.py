@@ -11,6 +11,7 @@ from treadle_contracts.spend import BudgetAlert, Price, Usage
 from treadle_contracts.values import Blob, Json, Tagged, Value
 
 ModelCapability = Literal["vision", "structured_output", "web_search"]
+ImageType = Literal["image/png", "image/jpeg", "image/gif", "image/webp"]
 
 
 class ModelChoice(Value):
@@ -42,7 +43,7 @@ class RequestedCall(Value):
 
 
 class Image(Value):
-    media_type: Literal["image/png", "image/jpeg", "image/gif", "image/webp"]
+    media_type: ImageType
     blob: Blob
 
 

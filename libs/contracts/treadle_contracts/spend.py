@@ -5,7 +5,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from treadle_contracts.values import Strict, Value
+from treadle_contracts.queries import Query
+from treadle_contracts.values import Page, Strict, Value
 
 
 class Price(Strict):
@@ -60,3 +61,57 @@ class Spent(Value):
     model: str
     calls: int
     usage: Usage
+
+
+UsageGroup = Literal["tenant", "user", "agent", "model", "day"]
+
+
+class UsageTotal(Value):
+    """Of one group of calls. What they were not grouped by is None."""
+
+    tenant: str | None = None
+    user: str | None = None
+    agent: str | None = None
+    model: str | None = None
+    day: date | None = None
+    calls: int
+    input_tokens: int
+    output_tokens: int
+    cached_tokens: int
+    reasoning_tokens: int
+    cost_usd: float | None
+    """Of the calls that have a price. None if none has."""
+    unpriced_calls: int
+    estimated_calls: int
+
+
+class GetUsage(Query[Page[UsageTotal]]):
+    service = "turns"
+    name = "get_usage"
+
+    of: Literal["user", "tenant", "platform"]
+    """Whose calls to count: the principal's own, those of its tenant, or those of every tenant."""
+    group_by: tuple[UsageGroup, ...] = ()
+    since: date | None = None
+    until: date | None = None
+    cursor: int = 0
+    limit: int = 100
+
+
+class BudgetStatus(Value):
+    """A turn's budget starts afresh with each turn, so it has only a limit."""
+
+    scope: Literal["turn", "user", "tenant"]
+    limit_usd: float
+    period: Literal["day", "month"] | None = None
+    spent_usd: float | None = None
+    reserved_usd: float | None = None
+    """For calls in flight."""
+    resets_on: date | None = None
+
+
+class GetBudgets(Query[Page[BudgetStatus]]):
+    service = "turns"
+    name = "get_budgets"
+
+    agent: str | None = None

@@ -7,10 +7,13 @@ from fastapi import FastAPI
 from treadle_contracts.problems import Problem
 from treadle_gateway.agents.routes import router as agents
 from treadle_gateway.conversations.history import router as history
+from treadle_gateway.conversations.images import router as images
 from treadle_gateway.conversations.routes import router as conversations
 from treadle_gateway.datasets.routes import router as datasets
 from treadle_gateway.http.errors import answer_errors_with_problems
 from treadle_gateway.identity.routes import router as identity
+from treadle_gateway.spend.routes import router as spend
+from treadle_gateway.schedules.routes import router as schedules
 from treadle_gateway.threads.routes import router as threads
 from treadle_gateway.tools.routes import router as tools
 
@@ -32,6 +35,6 @@ def create_api() -> FastAPI:
         telemetry={"operation_spans": False, "metrics": False, "logs": False},
     )
     answer_errors_with_problems(api)
-    for router in (conversations, history, threads, agents, tools, datasets, identity):
+    for router in (conversations, history, images, spend, threads, agents, tools, datasets, schedules, identity):
         api.include_router(router)
     return api

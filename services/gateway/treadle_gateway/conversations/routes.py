@@ -17,6 +17,7 @@ from treadle_contracts.conversations import ConversationCommit, commands, events
 from treadle_contracts.problems import Refused
 from treadle_contracts.threads import Thread
 from treadle_contracts.values import digest
+from treadle_gateway.conversations.images import store_images
 from treadle_gateway.conversations.sse import EventStream
 from treadle_gateway.http.caller import Caller, changes, reads
 from treadle_gateway.threads.viewer import Viewer
@@ -43,7 +44,8 @@ async def create_conversation(caller: Writer, response: Response, body: NewConve
 async def send_message(id: str, body: NewMessage, caller: Writer) -> TurnAccepted:
     """Starts a turn. `on_busy` says what to do if one is running."""
     thread = await caller.thread(id, "conversation")
-    message = commands.SendMessage(text=body.text, on_busy=body.on_busy, choices=body.choices())
+    images = await store_images(caller, body)
+    message = commands.SendMessage(text=body.text, images=images, on_busy=body.on_busy, choices=body.choices())
     command = caller.command(thread, "turn", message)
     position = await caller.gateway.commands.send(command)
     accepted = await _recorded(caller, thread, position, events.MessageAccepted) if body.on_busy == "steer" else None

@@ -5,10 +5,16 @@ from dataclasses import dataclass
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from treadle_contracts.images import MAX_TOTAL_BYTES
 from treadle_contracts.problems import Refused
 from treadle_runtime.settings import Settings
 
 UPLOAD_PATHS = {"/v1/datasets"}
+_ROOM_FOR_IMAGES = MAX_TOTAL_BYTES * 4 // 3
+
+
+def too_large(limit: int, setting: str) -> Refused:
+    return Refused(413, "too_large", f"The body is over the limit of {limit:,} bytes ({setting}).")
 
 
 @dataclass(frozen=True)
@@ -19,10 +25,12 @@ class BodyLimit:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         setting = "max_upload_bytes" if scope["path"] in UPLOAD_PATHS else "max_body_bytes"
         limit, received = getattr(self.settings, setting), 0
+        if scope["path"].endswith("/messages"):
+            setting, limit = f"{setting}, and room for images", limit + _ROOM_FOR_IMAGES
 
         def check(size: int) -> None:
             if size > limit:
-                raise Refused(413, "too_large", f"The body is over the limit of {limit:,} bytes ({setting}).")
+                raise too_large(limit, setting)
 
         async def counted() -> Message:
             nonlocal received

@@ -7,14 +7,23 @@ from treadle_contracts.identity import Role
 Capability = Literal[
     "agents.read", "conversations.read", "conversations.write", "datasets.read", "datasets.write", "threads.read",
     "tools.read", "tools.call", "approvals.decide", "keys.create", "admin.system",
+    "usage.read", "usage.read_tenant",
+    "schedules.read", "schedules.write",
 ]  # fmt: skip
 
-_VIEWER: tuple[Capability, ...] = ("agents.read", "conversations.read", "datasets.read", "threads.read", "tools.read")
-_MEMBER: tuple[Capability, ...] = (*_VIEWER, "conversations.write", "datasets.write", "tools.call", "approvals.decide")
+_VIEWER: tuple[Capability, ...] = (
+    "agents.read",
+    "conversations.read",
+    "datasets.read",
+    "threads.read",
+    "tools.read", "schedules.read",
+    "usage.read",
+)
+_MEMBER: tuple[Capability, ...] = (*_VIEWER, "conversations.write", "datasets.write", "tools.call", "schedules.write", "approvals.decide")
 
 CAPABILITIES: dict[Role, tuple[Capability, ...]] = {
     "viewer": _VIEWER,
     "member": _MEMBER,
-    "admin": (*_MEMBER, "keys.create"),
+    "admin": (*_MEMBER, "keys.create", "usage.read_tenant"),
 }
 EVERY_CAPABILITY: tuple[Capability, ...] = get_args(Capability)
