@@ -66,6 +66,11 @@ class Host(Generic[S, B, E]):
     async def take_outcome(self, outcome: Input[Tagged]) -> None:
         await self.take(self.kind.input_type.model_validate_json(to_json(outcome)))
 
+    async def rehearse(self, command: Input[Tagged]) -> Commit[B, E] | None:
+        """The commit that a command would cause now. Nothing is stored."""
+        known = await self._states.catch_up(command.thread, self._states.recall(command.thread))
+        return (await self._decide(known.folded, self.kind.input_type.model_validate_json(to_json(command))))[1]
+
     async def state(self, thread: Thread, *, at_least: int | None = None) -> S:
         """The latest state, or any from event `at_least` on, which memory can often supply."""
         known = self._states.recall(thread)

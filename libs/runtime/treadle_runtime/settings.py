@@ -56,6 +56,7 @@ class Settings(BaseSettings, TurnSettings):
     model_retries: NonNegativeInt = 3
     model_slots: PositiveInt = 1024
     max_steps: PositiveInt = 25
+    max_schedules: NonNegativeInt = 100
     models: dict[ModelName, ModelSettings | None] = Field(default_factory=dict)
     agents_dir: Path | None = None
     secrets_dir: Path | None = None

@@ -16,10 +16,18 @@ _VIEWER: tuple[Capability, ...] = (
     "conversations.read",
     "datasets.read",
     "threads.read",
-    "tools.read", "schedules.read",
+    "tools.read",
+    "schedules.read",
     "usage.read",
 )
-_MEMBER: tuple[Capability, ...] = (*_VIEWER, "conversations.write", "datasets.write", "tools.call", "schedules.write", "approvals.decide")
+_MEMBER: tuple[Capability, ...] = (
+    *_VIEWER,
+    "conversations.write",
+    "datasets.write",
+    "tools.call",
+    "schedules.write",
+    "approvals.decide",
+)
 
 CAPABILITIES: dict[Role, tuple[Capability, ...]] = {
     "viewer": _VIEWER,

@@ -1,0 +1,1 @@
+"""Schedules: threads that send a command whenever a cron expression falls due."""
