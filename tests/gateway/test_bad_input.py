@@ -111,10 +111,12 @@ async def test_a_bad_upload(api, options, status, says):
     assert (response.status_code, says in response.json()["detail"]) == (status, True), response.text
 
 
-async def test_a_second_file_of_one_name_hides_nothing(api):
+async def test_a_second_file_of_one_name_hides_nothing(platform, api):
     conversation = await api.conversation()
     names = [(await api.upload("t.csv", b"n\n%d\n" % n, conversation_id=conversation))["name"] for n in (1, 2, 1)]
     assert names == ["t", "t_2", "t"]
+    await platform.settled()
+    assert [dataset["name"] for dataset in await api.all("/v1/datasets")] == names
     assert (await api.call("query", conversation, sql="SELECT t.n + t_2.n AS n FROM t, t_2"))["rows"] == [{"n": 3}]
 
 

@@ -215,3 +215,36 @@ async def test_a_call_that_keeps_killing_its_worker_fails_and_is_dead_lettered(p
     letter = await eventually(lambda: platform.last("dead", f"dead.probe.run_tool.{api.tenant}.>"))
     assert name in letter["payload"]
     assert "stopped" in letter["reason"]
+
+
+async def test_an_approval_outlives_every_process(platform, api, model, traces):
+    name, conversation = label(), await api.conversation(approvals={"charge": "ask"})
+    model.script = calls_then_answer(("charge", {"label": name}))
+    turn = await api.send(conversation, "Go")
+    [asked] = await eventually(lambda: api.events(conversation, "approval_requested"))
+    for service in ("gateway", "turns", "probe"):
+        platform.kill(service)
+    platform.servers.stop("nats")
+    platform.servers.start("nats")
+    await platform.start("gateway", "turns", "probe")
+    assert traces.runs(name) == []
+
+    api = platform.api(api.key)
+    await api.post(f"/v1/conversations/{conversation}/approvals/{asked['call_id']}", {"approved": True})
+
+    assert end_reason(await api.finished(conversation, turn)) == "completed"
+    assert len(traces.runs(name)) == 1
+
+
+@pytest.mark.parametrize("point", [f"host.after_append:{n}" for n in range(2, 7)])
+async def test_a_delegate_is_started_and_heard_once(platform, api, model, point):
+    model.script = [Reply(calls=[Call("delegate", {"task": "Help"})]), Reply("Helped."), Reply("Done.")]
+    conversation = await api.conversation()
+    await platform.settled()
+    crashed = await crash_at(platform, "turns", point)
+
+    frames = await api.turn(conversation, "Go")
+
+    await crashed
+    assert [text["text"] for text in of_type(frames, "text_complete")] == ["Helped.", "Done."]
+    assert len(model.requests) == 3

@@ -1,144 +1,173 @@
-"""The conversation's pure rules, driven with inputs that are repeated, reordered and late."""
-
-from datetime import UTC, datetime, timedelta
+"""The conversation's pure rules, driven with inputs that are repeated, reordered and late, and forked anywhere."""
 
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
-from pydantic import TypeAdapter
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from treadle.testing.strictness import objection
-from treadle_contracts import conversations as words
+from tests.turns.talk import Talk, config, says, spec
+from treadle_contracts.conversations import commands, events
 from treadle_contracts.datasets import Table
-from treadle_contracts.effects import Done, Failed, Timer
-from treadle_contracts.identity import Principal
-from treadle_contracts.kinds import Folded
-from treadle_contracts.models import (
-    AssistantMessage,
-    CallModel,
-    ModelAnswered,
-    ModelChoice,
-    ModelErred,
-    RequestedCall,
-    prompt_sha256,
-)
+from treadle_contracts.effects import Done, Failed
+from treadle_contracts.models import AssistantMessage, CallModel, ModelAnswered, ModelChoice, ModelErred, RequestedCall
+from treadle_contracts.policies import PolicyRule
 from treadle_contracts.spend import Usage
-from treadle_contracts.threads import Thread
-from treadle_contracts.tools import Ok, ToolAnswered, ToolSpec
+from treadle_contracts.tools import Err, Hint, Ok, RunTool, ToolAnswered
 from treadle_contracts.values import Blob
 from treadle_turns.conversation.kind import CONVERSATION
-from treadle_turns.conversation.state import Conversation
 
-THREAD = Thread.derive("acme", "conversation", "1")
-STATE = TypeAdapter(Conversation)
-CONFIG = words.TurnConfig(
-    model=ModelChoice(name="openai/m"),
-    instructions="Help.",
-    tools=(ToolSpec(name="echo", description="Echo.", parameters={}, service="tools", idempotent=False),),
-    max_steps=3,
-    model_retries=1,
-)
-ANSWER = ModelAnswered(message=AssistantMessage(text="Yes."), finish_reason="stop", usage=Usage())
+LIMITS = {"max_steps": 4, "model_retries": 1, "history_tokens": 60, "verbatim_turns": 1, "review_after_calls": 1}
+POLICY = PolicyRule(name="p", trigger="look", check="call_limit", limit=2, failure_mode="loop", severity="violation")
+TWO_MODELS = {"chat": (ModelChoice(name="openai/a"), ModelChoice(name="openai/b"))}
+CONFIGS = [
+    config(limits=LIMITS, approvals=({"charge": "ask"},), policies=(POLICY,), models=TWO_MODELS),
+    config(limits=LIMITS, approvals=({"*": "ask"},), output_schema={"type": "object"}, validator=spec("look")),
+    config(limits={"max_steps": 3}),
+]
 
 calls = st.builds(
-    RequestedCall,
-    id=st.sampled_from(["a", "b", "", "odd id"]),
-    name=st.sampled_from(["echo", "echo", "absent"]),
-    arguments=st.sampled_from(["{}", '{"text": "x"}', "{", ""]),
-    provider_fields=st.just({}),
+    lambda id, call: RequestedCall(id=id, name=call[0], arguments=call[1]),
+    st.sampled_from(["a", "b", "", "odd id"]),
+    st.sampled_from(
+        [
+            *[("look", "{}"), ("look", '{"n": 1}'), ("look", "{"), ("charge", ""), ("absent", "{}")],
+            *[("delegate", '{"task": "t"}'), ("delegate_batch", '{"tasks": [{"task": "t"}, {"task": "u"}]}')],
+        ]
+    ),
 )
 model_outcomes = st.one_of(
     st.builds(
         lambda calls, reason: ModelAnswered(message=AssistantMessage(calls=calls), finish_reason=reason, usage=Usage()),
         st.lists(calls, min_size=1, max_size=3),
-        st.sampled_from(["tool_calls", "tool_calls", "length"]),
+        st.sampled_from(["tool_calls", "tool_calls", "tool_calls", "length"]),
     ),
-    st.just(ANSWER),
-    st.sampled_from([ModelErred(code=code, message="No", usage=Usage()) for code in ("timeout", "bad_request")]),
+    st.sampled_from([says("Yes."), says("{}"), says('{"verdict": "revise"}')]),
+    st.sampled_from(
+        [ModelErred(code=c, message="No", usage=Usage()) for c in ("timeout", "bad_request", "context_length")]
+    ),
 )
-commands = st.sampled_from(
+tool_outcomes = st.sampled_from(
     [
-        words.SendMessage(text="Go", config=CONFIG),
-        words.SendMessage(text="More", config=CONFIG),
-        words.CancelTurn(),
-        words.CallTool(name="echo", arguments={}, config=CONFIG),
-        words.AttachDataset(
+        ToolAnswered(result=r)
+        for r in (Ok(), Hint(hint_kind="schema", message="No"), Err(err_kind="timeout", message="No"))
+    ]
+)
+simple_commands = st.sampled_from(
+    [
+        *(
+            commands.SendMessage(text="Go " * 30, on_busy=on_busy)
+            for on_busy in ("queue", "steer", "interrupt", "reject")
+        ),
+        commands.CancelTurn(),
+        commands.CallTool(name="charge", arguments={}),
+        commands.CallTool(name="delegate", arguments={"task": "t"}),
+        commands.AttachDataset(
             dataset_id="d", table=Table(name="t", rows=0, columns=(), parquet=Blob(sha256="0", size=0))
         ),
     ]
 )
 
 
-def success(work):
-    return ANSWER if isinstance(work, CallModel) else Done() if isinstance(work, Timer) else ToolAnswered(result=Ok())
-
-
 class Inputs(RuleBasedStateMachine):
-    def __init__(self):
-        super().__init__()
-        self.folded = Folded(CONVERSATION.initial)
-        self.commits, self.taken, self.issued = [], [], {}
-        self.command(words.StartConversation())
+    talk = None
 
-    def take(self, **fields):
-        at = datetime(2030, 1, 1, tzinfo=UTC) + timedelta(seconds=len(self.taken))
-        self.taken.append(CONVERSATION.input_type(thread=THREAD, at=at, **fields))
-        self.folded, commit = CONVERSATION.step(self.folded, self.taken[-1])
-        self.commits += [commit] if commit else []
-        self.issued |= CONVERSATION.pending(self.folded.state)
+    @initialize(config=st.sampled_from(CONFIGS))
+    def begin(self, config):
+        self.talk, self.issued = Talk(config), {}
+        self.talk.send()
 
-    def events(self, event_type):
-        return [event.data for commit in self.commits for event in commit.events if isinstance(event.data, event_type)]
-
-    @rule(body=commands)
+    @rule(body=simple_commands)
     def command(self, body):
-        self.take(id=f"turn_{len(self.taken)}", body=body, principal=Principal(tenant="acme", user="sam"))
+        self.talk.command(body)
 
-    @precondition(lambda self: self.folded.state.turn_ids)
     @rule(data=st.data())
     def cancel_any_turn(self, data):
-        self.command(words.CancelTurn(turn_id=data.draw(st.sampled_from(self.folded.state.turn_ids))))
+        self.talk.command(commands.CancelTurn(turn_id=data.draw(st.sampled_from((None, *self.talk.state.turn_ids)))))
+
+    @precondition(lambda self: self.talk.events(events.ApprovalRequested))
+    @rule(data=st.data(), approved=st.booleans(), arguments=st.sampled_from([None, {"task": "other"}]))
+    def decide_any_approval(self, data, approved, arguments):
+        call_id = data.draw(st.sampled_from(self.talk.events(events.ApprovalRequested))).call_id
+        self.talk.command(commands.DecideApproval(call_id=call_id, approved=approved, arguments=arguments))
+
+    @precondition(lambda self: self.talk.state.child_ids)
+    @rule(data=st.data(), end_reason=st.sampled_from(["completed", "error"]))
+    def any_child_reports(self, data, end_reason):
+        self.report(data.draw(st.sampled_from(self.talk.state.child_ids)), end_reason)
+
+    def report(self, child_id, end_reason="completed"):
+        self.talk.command(
+            commands.ReportChild(child_id=child_id, frames=(), result=events.ChildResult(end_reason=end_reason))
+        )
 
     @precondition(lambda self: self.issued)
-    @rule(data=st.data(), late=st.booleans(), dead=st.integers(0, 9), answer=model_outcomes)
-    def outcome(self, data, late, dead, answer):
-        among = (not late and CONVERSATION.pending(self.folded.state)) or self.issued
-        effect = data.draw(st.sampled_from(sorted(among)))
-        body = Failed.dead_letter() if dead == 9 else answer if among[effect] == CallModel() else success(among[effect])
-        self.take(id=f"outcome-{effect}", body=body, effect=effect)
+    @rule(
+        data=st.data(),
+        steps=st.lists(st.tuples(st.integers(0, 11), model_outcomes, tool_outcomes), min_size=1, max_size=6),
+    )
+    def outcomes(self, data, steps):
+        for luck, answer, result in steps:
+            self.issued |= self.talk.pending
+            among = (luck != 10 and self.talk.pending) or self.issued
+            work = among[effect := data.draw(st.sampled_from(sorted(among)))]
+            usual = answer if work == CallModel() else result if isinstance(work, RunTool) else Done()
+            self.talk.outcome(effect, Failed.dead_letter() if luck == 11 else usual)
+
+    @rule(data=st.data(), text=st.sampled_from([None, None, "Instead"]))
+    def carry_on_in_a_fork(self, data, text):
+        at_sequence = len(self.talk.recorded) - data.draw(st.integers(0, min(len(self.talk.recorded) - 2, 12)))
+        self.talk, self.issued = self.talk.fork(at_sequence, text=text), {}
+        assert self.talk.commits[0].copied == at_sequence
 
     @rule(data=st.data())
     def an_input_taken_again_changes_nothing(self, data):
-        assert CONVERSATION.step(self.folded, data.draw(st.sampled_from(self.taken))) == (self.folded, None)
+        folded = self.talk.folded
+        assert CONVERSATION.step(folded, data.draw(st.sampled_from(self.talk.taken))) == (folded, None)
 
     @invariant()
-    def a_turn_always_waits_for_something(self):
-        state = self.folded.state
-        assert CONVERSATION.pending(state) or not (state.turn or state.waiting)
+    def a_turn_waits_for_something_and_nothing_runs_unapproved(self):
+        talk, state = self.talk, self.talk.state
+        self.issued |= talk.pending
+        assert talk.pending or state.calls or not (state.turn or state.waiting)
+        for call in state.calls.values():
+            if call.effect in talk.pending or call.children:
+                assert call.approval == "approved" or talk.config.permission(call.request.name) == "allow"
+
+    def finish_everything(self):
+        talk = self.talk
+        for _ in range(1000):
+            if talk.pending:
+                talk.chores()
+                talk.tools()
+                if CallModel() in talk.pending.values():
+                    talk.model(says("{}"))
+            elif not (call := next(iter(talk.state.calls.values()), None)):
+                return
+            elif call.approval == "pending":
+                talk.command(commands.DecideApproval(call_id=call.request.call_id, approved=True))
+            else:
+                self.report(next(child_id for child_id, child in call.children.items() if not child.result))
+        raise AssertionError("it never came to rest")
 
     def teardown(self):
-        self.command(words.SendMessage(text="Last", config=CONFIG))
-        while pending := CONVERSATION.pending(self.folded.state):
-            effect, work = pending.popitem()
-            self.take(id=f"outcome-{effect}", body=success(work), effect=effect)
+        if not (talk := self.talk):
+            return
+        self.finish_everything()
+        talk.send("Last")
+        self.finish_everything()
 
-        ended = self.events(words.TurnEnded)
-        assert sorted(end.turn_id for end in ended) == sorted(e.turn_id for e in self.events(words.MessageAccepted))
+        ended = talk.events(events.TurnEnded)
+        answered = sorted(turn_id for end in ended for turn_id in (end.turn_id, *end.steered_by))
+        assert answered == sorted(accepted.turn_id for accepted in talk.events(events.MessageAccepted))
         assert ended[-1].end_reason == "completed"
-        finished = sorted(call.call_id for call in self.events(words.ToolCallFinished))
-        assert finished == sorted(call.call_id for call in self.events(words.ToolCallRequested))
-        billed = [usage.request for usage in self.events(words.UsageRecorded)]
+        for opening, closing in [
+            (events.ToolCallRequested, events.ToolCallFinished),
+            (events.ApprovalRequested, events.ApprovalDecided),
+        ]:
+            assert sorted(e.call_id for e in talk.events(opening)) == sorted(e.call_id for e in talk.events(closing))
+        billed = [usage.request for usage in talk.events(events.UsageRecorded)]
         assert len(billed) == len(set(billed))
-
-        state = CONVERSATION.initial
-        for commit in self.commits:
-            for event in CONVERSATION.commit_type.model_validate_json(commit.model_dump_json()).events:
-                state = STATE.validate_json(STATE.dump_json(CONVERSATION.evolve(state, event)))
-                assert event.sequence == state.sequence
-                if body := CONVERSATION.prompt(state, event):
-                    assert (objection(body), prompt_sha256(body)) == (None, event.data.prompt_sha256)
-        assert state == self.folded.state
+        talk.check_replay()
 
 
 TestInputs = Inputs.TestCase
-TestInputs.settings = settings(max_examples=100, stateful_step_count=30, derandomize=True, deadline=None, database=None)
+TestInputs.settings = settings(max_examples=150, stateful_step_count=20, derandomize=True, deadline=None, database=None)

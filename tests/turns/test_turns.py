@@ -12,15 +12,6 @@ from treadle.testing import Call, Gate, Refusal, Reply
 BIRDS = b"species,mass\nAdelie,3700\nGentoo,5000\nGentoo,5200\n"
 
 
-@pytest.fixture
-async def conversation(api, model):
-    """Whatever a test did to it, the conversation must take one more message."""
-    conversation = await api.conversation()
-    yield conversation
-    model.script = [Reply("Still here.")]
-    assert end_reason(await api.turn(conversation, "And now?")) == "completed"
-
-
 async def test_a_question_about_a_file_is_answered_through_a_query(api, model, conversation):
     dataset = await api.upload("Birds 2024.csv", BIRDS, conversation_id=conversation)
     sql = f"SELECT avg(mass) AS mean FROM {dataset['name']} WHERE species = 'Gentoo'"
@@ -192,3 +183,8 @@ async def test_a_direct_call_stays_out_of_the_models_history(api, model, convers
     model.script = [Reply("Yes.")]
     await api.turn(conversation, "More")
     assert "aside" not in str(model.requests[-1]["messages"])
+
+
+async def test_a_message_that_the_provider_refuses_is_left_out_of_later_turns(api, model, conversation):
+    model.script = lambda body: Refusal(400, "Not that") if "poison" in str(body["messages"]) else Reply("Fine.")
+    assert [end_reason(await api.turn(conversation, text)) for text in ("poison", "Hello")] == ["error", "completed"]

@@ -58,6 +58,7 @@ async def _live(name: str, settings: Settings, wire: Wire) -> None:
     service = Service(name, settings, broker, await broker.connect())
     async with service.stack, asyncio.TaskGroup() as tasks:
         await persist(service.streams.ensure)
+        await service.connection.subscribe(service.registry.changes, cb=service.registry.hear_change)
         api = await wire(service)
         service.answer(Ping, _pong)
         await persist(service.prepare)

@@ -1,5 +1,6 @@
 """The tool registry: one `toolset` thread for each service that offers tools."""
 
+import asyncio
 import time
 from datetime import UTC, datetime
 
@@ -12,7 +13,8 @@ from treadle_runtime.log import Entry, Log
 from treadle_runtime.streams import Conflict
 
 _Registration = Commit[Opaque, ToolsRegistered]
-_FRESH_SECONDS = 1
+_FRESH_SECONDS = 5
+"""Only matters if word of a registration is lost."""
 
 
 class Registry:
@@ -22,11 +24,18 @@ class Registry:
         self._latest: dict[Thread, Entry[_Registration]] = {}
         self._position = 0
         self._fresh_until = 0.0
+        self._reading = asyncio.Lock()
+        self.changes = subjects.feed(self._subject)
+
+    async def hear_change(self, _: object) -> None:
+        async with self._reading:
+            self._fresh_until = 0
 
     async def tools(self) -> tuple[ToolSpec, ...]:
         """In order of name, so that a prompt's prefix does not depend on which service started first."""
-        if time.monotonic() > self._fresh_until:
-            await self._read()
+        async with self._reading:
+            if time.monotonic() > self._fresh_until:
+                await self._read()
         specs = (spec for _, commit in self._latest.values() for spec in commit.events[-1].data.tools)
         return tuple(sorted(specs, key=lambda spec: spec.name))
 
@@ -43,11 +52,11 @@ class Registry:
             await self._log.append(commit, after=position)
         except Conflict:
             await self.register(service, tools)
+        self._fresh_until = 0
 
     async def _read(self) -> None:
         async for page in self._log.pages(self._subject, _Registration, after=self._position):
             for entry in page:
                 if entry.position > self._position:
                     self._latest[entry.commit.input.thread], self._position = entry, entry.position
-        # An empty registry is not kept: the tools service may be a moment from starting for the first time.
-        self._fresh_until = time.monotonic() + _FRESH_SECONDS * bool(self._latest)
+        self._fresh_until = time.monotonic() + _FRESH_SECONDS
