@@ -40,9 +40,10 @@ async def crash_at(platform, name, point):
     ("point", "model_calls"),
     [
         *[(f"host.{point}:{n}", 2) for point in ("after_append", "after_publish") for n in (1, 2, 3)],
-        ("host.before_append:1", 2),
-        ("host.before_append:2", 3),
-        ("host.before_append:3", 2),
+        # A cold replica takes the thread to be new, so its first try at an append is one more.
+        ("host.before_append:2", 2),
+        ("host.before_append:3", 3),
+        ("host.before_append:4", 2),
         ("host.after_append:4", 2),
         ("executor.before_run", 2),
         ("executor.after_run", 3),
