@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from typing import Any, Generic, TypeVar
 
-from treadle_contracts.effects import Work
+from treadle_contracts.effects import Timer, Work
 from treadle_contracts.threads import CommandRefused, Commit, Input, Recorded
 from treadle_contracts.values import Json, Tagged
 
@@ -69,11 +69,14 @@ class Kind(Generic[S, B, E]):
             for sequence, event in enumerate(decided, start.sequence + 1)
         )
         after = self._advance(start, received, events)
+        pending = self.pending(after.state)
+        alarms = [work.due_at for work in pending.values() if isinstance(work, Timer)]
         return after, self.commit_type(
             input=received.model_copy(update={"reply_to": None}),
             events=(*prefix, *events),
             copied=len(prefix),
-            awaits=tuple(self.pending(after.state)),
+            awaits=tuple(pending),
+            asleep_until=min(alarms, default=None) if len(alarms) == len(pending) else None,
         )
 
     def copy(self, prefix: Sequence[Recorded[E]]) -> Folded[S]:

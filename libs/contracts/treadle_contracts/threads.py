@@ -66,6 +66,8 @@ class Commit(Value, Generic[B, E]):
     """How many of the events a fork copied from its source. They come first."""
     awaits: tuple[int, ...] = ()
     """The effects pending after this commit, so that any service can tell what is wanted without the owner's rules."""
+    asleep_until: datetime | None = None
+    """If only timers are pending, when the first is due."""
     traceparent: str | None = None
 
     @property

@@ -2,12 +2,13 @@
 
 import asyncio
 from contextlib import aclosing
+from datetime import UTC, datetime, timedelta
 from typing import Any, Generic, Protocol, TypeVar
 from weakref import WeakValueDictionary
 
 from pydantic_core import to_json
 
-from treadle_contracts.effects import Effect, Work
+from treadle_contracts.effects import Effect, Timer, Work
 from treadle_contracts.kinds import Folded, Kind
 from treadle_contracts.threads import Commit, Fork, Input, Recorded, Thread
 from treadle_contracts.values import Tagged
@@ -82,6 +83,10 @@ class Host(Generic[S, B, E]):
         """Queue again all that the thread waits for. Executors drop whatever turns out to be done."""
         await self._issue_all(thread, await self._states.catch_up(thread, self._states.recall(thread)))
 
+    def horizon(self) -> datetime:
+        """A timer that is due after this stays out of the queue. One of the sweeps in between will put it there."""
+        return datetime.now(UTC) + timedelta(seconds=3 * self._service.settings.sweep_seconds)
+
     async def _decide(self, folded: Folded[S], received: Input[B]) -> tuple[Folded[S], Commit[B, E] | None]:
         prefix = await self._prefix(received.thread, received.body) if not folded.sequence else []
         if self._consult:
@@ -116,11 +121,15 @@ class Host(Generic[S, B, E]):
         for sequence in old.keys() - new.keys() - {received.effect}:
             await queues.withdraw(old[sequence])
         for sequence in sorted(new.keys() - old.keys()):
-            await queues.issue(new[sequence])
+            await self._issue(new[sequence])
 
     async def _issue_all(self, thread: Thread, known: Known[S]) -> None:
         for effect in self._effects(thread, known).values():
-            await self._service.queues.issue(effect.model_copy(update={"reissued": True}))
+            await self._issue(effect.model_copy(update={"reissued": True}))
+
+    async def _issue(self, effect: Effect[Any]) -> None:
+        if not isinstance(effect.work, Timer) or effect.work.due_at <= self.horizon():
+            await self._service.queues.issue(effect)
 
     def _effects(self, thread: Thread, known: Known[S]) -> dict[int, Effect[Any]]:
         pending = self.kind.pending(known.folded.state).items()

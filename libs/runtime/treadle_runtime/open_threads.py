@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Text, bindparam, column, select, table
+from sqlalchemy import DateTime, Text, bindparam, column, select, table
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.asyncio import AsyncConnection
 
@@ -18,7 +18,9 @@ from treadle_runtime.service import Service
 
 logger = logging.getLogger(__name__)
 
-OPEN_THREADS = table("open_threads", column("id", Text), column("tenant", Text))
+OPEN_THREADS = table(
+    "open_threads", column("id", Text), column("tenant", Text), column("asleep_until", DateTime(timezone=True))
+)
 
 
 class OpenThreads:
@@ -30,9 +32,12 @@ class OpenThreads:
         )
 
     async def reissue(self) -> None:
+        """A thread that waits only for distant timers has nothing queued to lose, and is not even loaded."""
         of_kind = OPEN_THREADS.c.id.startswith(f"{self._host.kind.name}_", autoescape=True)
+        until = OPEN_THREADS.c.asleep_until
+        awake = select(OPEN_THREADS).where(of_kind, until.is_(None) | (until <= self._host.horizon()))
         async with self._projection.current() as connection:
-            rows = (await connection.execute(select(OPEN_THREADS).where(of_kind))).all()
+            rows = (await connection.execute(awake.order_by(until.nulls_first()))).all()
         for row in rows:
             try:
                 await self._host.reissue(Thread(tenant=row.tenant, id=row.id))
@@ -43,9 +48,11 @@ class OpenThreads:
 
 
 async def _track(connection: AsyncConnection, entries: Sequence[Entry[AnyCommit]]) -> None:
-    waiting = {commit.input.thread: bool(commit.awaits) for _, commit in entries}
-    if opened := [dict(thread) for thread, waits in waiting.items() if waits]:
-        await connection.execute(insert(OPEN_THREADS).on_conflict_do_nothing(), opened)
-    if closed := [dict(thread) for thread, waits in waiting.items() if not waits]:
+    latest = {commit.input.thread: commit for _, commit in entries}.items()
+    if opened := [dict(thread, asleep_until=commit.asleep_until) for thread, commit in latest if commit.awaits]:
+        row = insert(OPEN_THREADS)
+        later = {"asleep_until": row.excluded.asleep_until}
+        await connection.execute(row.on_conflict_do_update(index_elements=["id", "tenant"], set_=later), opened)
+    if closed := [dict(thread) for thread, commit in latest if not commit.awaits]:
         same = (OPEN_THREADS.c.id == bindparam("id")) & (OPEN_THREADS.c.tenant == bindparam("tenant"))
         await connection.execute(OPEN_THREADS.delete().where(same), closed)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from treadle_contracts.conversations.views import GetSession, ListMessages, Session
+from treadle_contracts.conversations.views import GetSession, Session
 from treadle_contracts.models import CallModel
 from treadle_contracts.threads import Thread
 from treadle_runtime.database import Database
@@ -14,24 +14,27 @@ from treadle_turns.conversation import delegation
 from treadle_turns.conversation.asking import Asking
 from treadle_turns.conversation.configuration import Configuration
 from treadle_turns.conversation.kind import CONVERSATION
-from treadle_turns.conversation.messages import Messages
 from treadle_turns.conversation.planning import PLAN_TOOL
+from treadle_turns.history.projection import keep_history
 from treadle_turns.models.client import Models
+from treadle_turns.schedules.hosting import host_schedules
 
 
 async def wire(service: Service) -> None:
     settings = service.settings
     database = await Database.open(service, Path(__file__).with_name("migrations"))
     models = await service.stack.enter_async_context(Models(settings.model_timeout_seconds))
-    host = Owner(service, database).host(CONVERSATION, Configuration(Resolver(service)).consult)
+    owner = Owner(service, database)
+    host = owner.host(CONVERSATION, Configuration(Resolver(service)).consult)
     service.execute(CallModel, Asking(host, models, service.queues, settings).call_model, slots=settings.model_slots)
+    host_schedules(service, database, owner, host)
     await service.offer(PLAN_TOOL, decided=delegation.specs())
 
     async def session(query: GetSession) -> Session:
         return (await host.state(Thread(tenant=query.principal.tenant, id=query.conversation_id))).session
 
     service.answer(GetSession, session)
-    service.answer(ListMessages, Messages(service, database).list)
+    keep_history(service, database)
 
 
 def main() -> None:

@@ -17,4 +17,5 @@ def upgrade() -> None:
         "open_threads",
         sa.Column("id", sa.Text, primary_key=True),
         sa.Column("tenant", sa.Text, primary_key=True),
+        sa.Column("asleep_until", sa.DateTime(timezone=True), index=True),
     )
