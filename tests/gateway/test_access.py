@@ -8,6 +8,8 @@ from treadle_gateway.api import create_api
 
 ROUTES = [(method.upper(), path) for path, methods in create_api().openapi()["paths"].items() for method in methods]
 BODIES = {
+    "/v1/conversations/{id}": {"title": "Mine"},
+    "/v1/conversations/{id}/ratings": {"turn_id": f"turn_{'0' * 24}", "rating": "up"},
     "/v1/conversations/{id}/messages": {"text": "Hello"},
     "/v1/tenants": {"id": "unused"},
     "/v1/keys": {"tenant": "default", "role": "admin"},

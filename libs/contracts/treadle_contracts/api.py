@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from treadle_contracts.agents import Choices
 from treadle_contracts.conversations.commands import OnBusy
+from treadle_contracts.conversations.events import Rating
 from treadle_contracts.datasets import CatalogEntry, Column
 from treadle_contracts.identity import Role, TenantId
 from treadle_contracts.images import MAX_IMAGES
@@ -57,6 +58,16 @@ class Verdict(Strict):
     arguments: Arguments | None = None
     """To run the call with, in place of those asked for."""
     reason: Annotated[Text, Field(max_length=2000)] | None = None
+
+
+class Renaming(Strict):
+    title: Title
+
+
+class NewRating(Strict):
+    turn_id: str = Field(pattern=r"^turn_[0-9a-f]{24}$")
+    rating: Rating
+    comment: Annotated[Text, Field(max_length=2000)] | None = None
 
 
 class Cancellation(Strict):

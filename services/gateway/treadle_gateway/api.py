@@ -6,6 +6,7 @@ from fastapi import FastAPI
 
 from treadle_contracts.problems import Problem
 from treadle_gateway.agents.routes import router as agents
+from treadle_gateway.conversations.erasure import router as erasure
 from treadle_gateway.conversations.history import router as history
 from treadle_gateway.conversations.images import router as images
 from treadle_gateway.conversations.routes import router as conversations
@@ -35,6 +36,18 @@ def create_api() -> FastAPI:
         telemetry={"operation_spans": False, "metrics": False, "logs": False},
     )
     answer_errors_with_problems(api)
-    for router in (conversations, history, images, spend, threads, agents, tools, datasets, schedules, identity):
+    for router in (
+        conversations,
+        history,
+        erasure,
+        images,
+        spend,
+        threads,
+        agents,
+        tools,
+        datasets,
+        schedules,
+        identity,
+    ):
         api.include_router(router)
     return api

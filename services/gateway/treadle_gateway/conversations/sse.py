@@ -8,6 +8,7 @@ from starlette.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from treadle_contracts.conversations import ConversationCommit
+from treadle_contracts.conversations.events import ConversationErased
 from treadle_contracts.display import Delta, display, display_delta
 from treadle_contracts.frames import Frame
 
@@ -36,6 +37,8 @@ async def _chunks(items: Items, after: tuple[int, int]) -> AsyncIterator[bytes]:
             yield _KEEP_ALIVE
         elif isinstance(item, Delta):
             yield _encode(display_delta(item))
+        elif any(isinstance(event.data, ConversationErased) for event in item.events):
+            return
         elif chunk := b"".join(
             b"id: %d.%d\n" % (event.sequence, index) + _encode(frame)
             for event in item.events
