@@ -33,8 +33,8 @@ def run(name: str, wire: Wire) -> None:
         settings = load_settings()
         start_telemetry(name, settings.log_level)
         uvloop.run(_live(name, settings, wire))
-    except SettingsError as error:
-        sys.exit(str(error))
+    except* SettingsError as errors:  # One that a service finds as it is wired comes out of a task group.
+        sys.exit(str(errors.exceptions[0]))
 
 
 async def _live(name: str, settings: Settings, wire: Wire) -> None:

@@ -1,9 +1,10 @@
 """The settings that turns run under: the platform gives them for everyone, and a tenant's are laid over those."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, ConfigDict, Field, PositiveInt
+from pydantic import AfterValidator, ConfigDict, Field, PositiveInt, model_validator
 
 from treadle_contracts.agents import Approvals, Limits
 from treadle_contracts.models import ModelCapability
@@ -21,7 +22,13 @@ def url_of(*schemes: str) -> AfterValidator:
     return AfterValidator(check)
 
 
-ModelName = Annotated[str, Field(pattern=r"^[^/\s]+/.+$")]
+def _with_provider(name: str) -> str:
+    if not re.fullmatch(r"[^/\s]+/.+", name):
+        raise ValueError("a model is named <provider>/<model>, such as openai/gpt-4o")
+    return name
+
+
+ModelName = Annotated[str, AfterValidator(_with_provider)]
 ModelUrl = Annotated[str, url_of("http", "https")]
 SecretName = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 """It holds no `/` or `.`, so as a file's name it cannot leave its tenant's folder."""
@@ -63,6 +70,15 @@ class TurnSettings(Strict):
     policies: tuple[PolicyRule, ...] = ()
     budgets: tuple[Budget, ...] = ()
     limits: SomeLimits = SomeLimits()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _pass_over_blanks(cls, written: object) -> object:
+        """A list whose lines are all commented out reads as null."""
+        if not isinstance(written, dict | None):
+            return written
+        never_null = {name for name, field in cls.model_fields.items() if field.default is not None}
+        return {name: value for name, value in (written or {}).items() if value is not None or name not in never_null}
 
 
 class TenantSettings(TurnSettings):

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from treadle_contracts.agent_views import GetAgent, ListAgents
 from treadle_contracts.conversations.views import GetSession, Session
 from treadle_contracts.models import CallModel
 from treadle_contracts.threads import Thread
@@ -10,6 +11,8 @@ from treadle_runtime.owner import Owner
 from treadle_runtime.process import run
 from treadle_runtime.service import Service
 from treadle_turns.agents.resolver import Resolver
+from treadle_turns.agents.skills.tools import SkillTools
+from treadle_turns.agents.views import AgentViews
 from treadle_turns.conversation import delegation
 from treadle_turns.conversation.asking import Asking
 from treadle_turns.conversation.configuration import Configuration
@@ -22,17 +25,21 @@ from treadle_turns.schedules.hosting import host_schedules
 
 async def wire(service: Service) -> None:
     settings = service.settings
+    resolver = await Resolver.load(service)
     database = await Database.open(service, Path(__file__).with_name("migrations"))
     models = await service.stack.enter_async_context(Models(settings.model_timeout_seconds))
     owner = Owner(service, database)
-    host = owner.host(CONVERSATION, Configuration(Resolver(service)).consult)
+    host = owner.host(CONVERSATION, Configuration(resolver).consult)
     service.execute(CallModel, Asking(host, models, service.queues, settings).call_model, slots=settings.model_slots)
     host_schedules(service, database, owner, host)
-    await service.offer(PLAN_TOOL, decided=delegation.specs())
+    await service.offer(PLAN_TOOL, *SkillTools(resolver.workspaces).all(), decided=delegation.specs())
 
     async def session(query: GetSession) -> Session:
         return (await host.state(Thread(tenant=query.principal.tenant, id=query.conversation_id))).session
 
+    agents = AgentViews(resolver.setups, service.registry)
+    service.answer(ListAgents, agents.list)
+    service.answer(GetAgent, agents.get)
     service.answer(GetSession, session)
     keep_history(service, database)
 

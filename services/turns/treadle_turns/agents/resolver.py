@@ -1,39 +1,54 @@
-"""Resolves a turn's configuration."""
+"""Gives each command its configuration, and each model call its connection."""
 
-from treadle_contracts.agents import Choices, Limits, Parent, TurnConfig
+import asyncio
+from collections.abc import Sequence
+from typing import Self
+
+from cachetools import LRUCache
+
+from treadle_contracts.agents import Choices, Parent, TurnConfig
 from treadle_contracts.models import ModelChoice
+from treadle_contracts.tools import ToolSpec
 from treadle_runtime.secrets import Secrets
 from treadle_runtime.service import Service
+from treadle_runtime.workspaces import Workspaces
 from treadle_turns.agents.connections import Connection, connect
-from treadle_turns.agents.defaults import INSTRUCTIONS
-from treadle_turns.agents.model_table import ModelTable
+from treadle_turns.agents.resolution import resolve
+from treadle_turns.agents.setups import Setup, Setups, load_setups
 
 
 class Resolver:
-    def __init__(self, service: Service) -> None:
-        self._service = service
+    def __init__(self, service: Service, setups: Setups) -> None:
+        self.setups = setups
+        self.workspaces = Workspaces(service.blobs)
+        self._registry = service.registry
+        self._secrets = Secrets(service.settings.secrets_dir)
+        self._tools: Sequence[ToolSpec] = ()
+        self._resolved = LRUCache[tuple[Setup, str, str], TurnConfig](1024)
 
-    async def connection(self, tenant: str, choice: ModelChoice) -> Connection:
-        """Raises `NoConnection`."""
-        settings = self._service.settings
-        return await connect(ModelTable.of_platform(settings, {}), Secrets(settings.secrets_dir), tenant, choice.name)
+    @classmethod
+    async def load(cls, service: Service) -> Self:
+        return cls(service, await asyncio.to_thread(load_setups, service.settings))
 
     async def resolve(self, tenant: str, standing: Choices, asked: Choices, parent: Parent | None) -> TurnConfig:
-        settings, bare = self._service.settings, parent.bare_instructions if parent else None
-        calling = settings.model_tool_calling or (
-            "constrained" if (settings.model or "").startswith("local/") else "native"
+        setup, tools = self.setups.of(tenant), await self._registry.tools()
+        # A delegate is resolved once in its life, so there is nothing to gain by keeping the result.
+        config = (
+            resolve(setup, tools, standing, asked, parent) if parent else self._recall(setup, tools, standing, asked)
         )
-        models = (
-            (ModelChoice(name=settings.model, secret=settings.model_secret, tool_calling=calling),)
-            if settings.model
-            else ()
-        )
-        own = (layer for layer in (standing.approvals, asked.approvals) if layer)
-        return TurnConfig(
-            choices=standing.overlaid(asked),
-            models={"chat": models},
-            instructions=INSTRUCTIONS if bare is None else bare,
-            tools=await self._service.registry.tools() if bare is None else (),
-            approvals=(*(parent.approvals if parent else ()), *own),
-            limits=Limits(max_steps=settings.max_steps, model_retries=settings.model_retries),
-        )
+        for skill in config.skills:
+            await self.workspaces.put(tenant, setup.agents[config.agent].skills[skill.name].workspace)
+        return config
+
+    async def connection(self, tenant: str, choice: ModelChoice) -> Connection:
+        """Raises `NoConnection` if the tenant no longer has the model, or its secret is not set."""
+        return await connect(self.setups.of(tenant).models, self._secrets, tenant, choice.name)
+
+    def _recall(self, setup: Setup, tools: Sequence[ToolSpec], standing: Choices, asked: Choices) -> TurnConfig:
+        if tools != self._tools:
+            self._tools = tools
+            self._resolved.clear()
+        key = (setup, standing.model_dump_json(), asked.model_dump_json())
+        if (config := self._resolved.get(key)) is None:
+            config = self._resolved[key] = resolve(setup, tools, standing, asked, None)
+        return config

@@ -1,0 +1,112 @@
+"""A turn's whole configuration, from the settings, the tenant, the agent, the conversation and the request."""
+
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+from treadle_contracts.agents import Choices, Limits, ModelRole, Parent, TurnConfig
+from treadle_contracts.models import ModelChoice
+from treadle_contracts.problems import Refused
+from treadle_contracts.skills import LOAD_SKILL, READ_SKILL_FILE, Skill
+from treadle_contracts.spend import Budget
+from treadle_contracts.tools import ToolSpec, closest
+from treadle_turns.agents.composition import Agent
+from treadle_turns.agents.defaults import DEFAULT_AGENT
+from treadle_turns.agents.guidance import DELEGATING, instructions
+from treadle_turns.agents.model_table import ModelTable
+from treadle_turns.agents.setups import Setup
+from treadle_turns.agents.terms import Terms
+
+
+def resolve(
+    setup: Setup, registered: Sequence[ToolSpec], standing: Choices, asked: Choices, parent: Parent | None
+) -> TurnConfig:
+    """Raises `Refused` for an agent, a model or a validator that this tenant does not have."""
+    choices = standing.overlaid(asked)
+    agent = setup.agent(choices.agent or DEFAULT_AGENT.name)
+    terms = _inherited(parent).overlaid(setup.terms).overlaid(agent.terms)
+    terms = _tightened(_tightened(terms, standing), asked)
+    skills = _skills(agent, setup.models)
+    always = [skill.model.name for skill in skills if skill.always_on and skill.model]
+    config = TurnConfig(
+        agent=agent.name,
+        choices=choices,
+        models=_models(setup.models, choices.model or next(reversed(always), terms.model), terms),
+        instructions="",
+        approvals=terms.approvals,
+        policies=terms.policies,
+        budgets=terms.budgets,
+        limits=Limits(**terms.limits),
+    )
+    if parent and parent.bare_instructions is not None:
+        unreviewed = config.limits.model_copy(update={"review_after_calls": 0})
+        return config.model_copy(update={"instructions": parent.bare_instructions, "limits": unreviewed})
+
+    tools = tuple(tool for tool in registered if _offered(tool, agent, config, parent))
+    constrained = any(model.tool_calling == "constrained" for model in config.models_for("chat")[:1])
+    shown = {tool.name for tool in tools if tool.needs_tables or not constrained}
+    equipment = {
+        "instructions": instructions(agent, setup.agents, shown),
+        "tools": tools,
+        "skills": skills,
+        "delegates": agent.delegates,
+        "output_schema": agent.output_schema,
+        "validator": _validator(agent, registered),
+    }
+    return config.model_copy(update=equipment)
+
+
+def _inherited(parent: Parent | None) -> Terms:
+    return Terms(approvals=parent.approvals, policies=parent.policies, budgets=parent.budgets) if parent else Terms()
+
+
+def _tightened(terms: Terms, choices: Choices) -> Terms:
+    steps = Limits(**terms.limits).max_steps
+    return terms.overlaid(
+        Terms(
+            limits={"max_steps": min(steps, choices.max_steps or steps)},
+            approvals=(choices.approvals,) if choices.approvals else (),
+            budgets=(Budget(scope="turn", limit_usd=choices.budget_usd),) if choices.budget_usd else (),
+        )
+    )
+
+
+def _models(table: ModelTable, chat: str | None, terms: Terms) -> dict[ModelRole, tuple[ModelChoice, ...]]:
+    """A role whose model the tenant may not use is left to the chat model."""
+    roles = {role: table.chain(name) for role, name in sorted(terms.roles.items()) if table.offers(name)}
+    return {"chat": table.chain(chat) if chat else (), **roles}
+
+
+def _skills(agent: Agent, table: ModelTable) -> tuple[Skill, ...]:
+    return tuple(
+        Skill(
+            name=name,
+            workspace=skill.workspace.reference,
+            always_on=skill.always_on,
+            allowed_tools=skill.allowed_tools,
+            model=table.choice(skill.model) if skill.model and table.offers(skill.model) else None,
+        )
+        for name, skill in sorted(agent.skills.items())
+    )
+
+
+def _offered(tool: ToolSpec, agent: Agent, config: TurnConfig, parent: Parent | None) -> bool:
+    capabilities = {each for model in config.models_for("chat")[:1] for each in model.capabilities}
+    if config.permission(tool.name) == "deny" or not capabilities.issuperset(tool.needs):
+        return False
+    if tool.name in (LOAD_SKILL, READ_SKILL_FILE):
+        return bool(agent.skills)
+    listed = agent.tools is None or any(fnmatchcase(tool.name, pattern) for pattern in agent.tools)
+    if tool.name in DELEGATING:
+        limit = config.limits.delegate_depth
+        room = min(limit, parent.depth_limit) - parent.depth if parent else limit
+        return room > 0 and (listed or bool(agent.delegates))
+    return listed
+
+
+def _validator(agent: Agent, registered: Sequence[ToolSpec]) -> ToolSpec | None:
+    tools = {tool.name: tool for tool in registered}
+    if agent.validator and agent.validator not in tools:
+        offered = ", ".join(option.label for option in closest(agent.validator, tools))
+        detail = f"No service offers {agent.validator}, the validator of {agent.name}. The closest are: {offered}."
+        raise Refused(422, "unknown_validator", detail)
+    return tools.get(agent.validator or "")

@@ -1,0 +1,81 @@
+"""All that the settings and the agent files say, merged for each tenant and checked as a whole at start."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from treadle_contracts.problems import Refused
+from treadle_contracts.tools import closest
+from treadle_runtime.settings import Settings, SettingsError
+from treadle_turns.agents.composition import Agent
+from treadle_turns.agents.defaults import DEFAULT_AGENT
+from treadle_turns.agents.folders import AgentFolder
+from treadle_turns.agents.known_models import known_models
+from treadle_turns.agents.model_table import ModelTable
+from treadle_turns.agents.skills.git import Checkouts
+from treadle_turns.agents.terms import Terms
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    models: ModelTable
+    terms: Terms
+    agents: Mapping[str, Agent]
+
+    def agent(self, name: str) -> Agent:
+        if name not in self.agents:
+            offered = ", ".join(option.label for option in closest(name, self.agents))
+            raise Refused(422, "unknown_agent", f"There is no agent named {name}. The closest are: {offered}.")
+        return self.agents[name]
+
+
+@dataclass(frozen=True)
+class Setups:
+    platform: Setup
+    tenants: Mapping[str, Setup]
+
+    def of(self, tenant: str) -> Setup:
+        return self.tenants.get(tenant, self.platform)
+
+
+def load_setups(settings: Settings) -> Setups:
+    """Blocks. Raises a `SettingsError` that names every mistake."""
+    mistakes: list[str] = []
+
+    def agents(
+        folder: Path | None, tenant: str | None, models: ModelTable, below: Mapping[str, Agent]
+    ) -> Mapping[str, Agent]:
+        if not folder:
+            return below
+        with TemporaryDirectory() as scratch:
+            reader = AgentFolder(Checkouts(Path(settings.work_dir or scratch, "skills"), folder, tenant), models)
+            found = reader.read(below)
+        mistakes.extend(reader.mistakes)
+        return found
+
+    models = ModelTable.of_platform(settings, known_models(_model_names(settings)))
+    mistakes += models.mistakes_in(settings)
+    built_in = {DEFAULT_AGENT.name: DEFAULT_AGENT}
+    platform = Setup(models, _terms(settings), agents(settings.agents_dir, None, models, built_in))
+    tenants = {}
+    for tenant, own in settings.tenants.items():
+        table, terms = models.for_tenant(own), platform.terms.overlaid(Terms.of(own))
+        mistakes += (f"tenants.{tenant}.{mistake}" for mistake in table.mistakes_in(own))
+        if terms.model and terms.model in table.entries and not table.offers(terms.model):
+            mistakes.append(f"tenants.{tenant}.allowed_models: leaves out {terms.model}; allow it, or set its `model`")
+        tenants[tenant] = Setup(table, terms, agents(own.agents_dir, tenant, table, platform.agents))
+    if mistakes:
+        raise SettingsError(mistakes)
+    return Setups(platform, tenants)
+
+
+def _terms(settings: Settings) -> Terms:
+    terms = Terms.of(settings)
+    short = settings.model_dump(include=settings.model_fields_set & {"max_steps", "model_retries"})
+    return replace(terms, limits={**terms.limits, **short})
+
+
+def _model_names(settings: Settings) -> set[str]:
+    own = (name for tenant in settings.tenants.values() for name in tenant.models)
+    return {*filter(None, [settings.model]), *settings.models, *own}
