@@ -2,6 +2,8 @@
 
 from importlib.resources import files
 
+from treadle.testing import Reply
+
 PENGUINS = files("treadle").joinpath("demo", "penguins.csv").read_bytes()
 
 
@@ -42,3 +44,12 @@ async def test_a_name_means_the_attached_table_else_the_newest_and_never_another
 async def test_echo_answers_with_a_measured_row(api):
     result = await api.call("echo", text="hello")
     assert (result["rows"], result["schema"][0]["type"]) == ([{"text": "hello"}], "VARCHAR")
+
+
+async def test_the_prompt_has_only_the_notes_that_matter_to_sql(api, model):
+    model.script, conversation = [Reply("Seen.")], await api.conversation()
+    await api.upload("shops.csv", b"zip;staff\n01234;3\n20500;NA\n", conversation_id=conversation)
+    await api.turn(conversation, "Look.")
+    assert model.requests[0]["messages"][0]["content"].endswith(
+        "staff BIGINT\nNote: In 'zip': kept as text, so that codes such as '01234' keep their zeros."
+    )

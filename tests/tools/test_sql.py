@@ -202,3 +202,30 @@ async def test_preview_shows_the_first_rows_and_how_many_there_are(desk):
     assert (result.rows, result.data["total_rows"]) == (({"species": "Adelie", "body_mass_g": 3750},), 2)
     with pytest.raises(Hinted, match="no table"):
         await desk.tools.preview(PreviewArguments(table='birds"; DROP VIEW birds'), desk.context)
+
+
+@pytest.mark.parametrize(
+    ("sql", "keys"),
+    [
+        ("FROM birds b JOIN nests n ON n.bird = b.SPECIES AND eggs > 0", ["birds.species = nests.Bird"]),
+        ("SELECT count(*) FROM nests, birds WHERE species = bird", ["birds.species = nests.Bird"]),
+        ("FROM birds JOIN birds other USING (species)", ["birds.species = birds.species"]),
+        ("SELECT count(*) FROM birds JOIN nests ON eggs = body_mass_g", []),
+        ("FROM birds LEFT JOIN nests ON eggs = body_mass_g", []),
+        ("FROM birds JOIN nests ON species = bird WHERE false", []),
+        ("FROM birds, nests WHERE eggs = eggs", []),
+        ("WITH nests AS (SELECT 'Adelie' AS bird) FROM birds JOIN nests ON species = bird", []),
+    ],
+)
+async def test_only_joins_that_match_are_found(desk, sql, keys):
+    desk.catalog("nests", "SELECT 'Adelie' AS Bird, 2 AS eggs")
+    assert list((await desk.query(sql, findings_seconds=30)).findings.join_keys) == keys
+
+
+async def test_findings_count_the_tables_and_a_truncated_result_if_there_is_time(desk):
+    findings = (await desk.query("FROM birds, range(50)", findings_seconds=30)).findings
+    assert (findings.tables, findings.total_rows) == ({"birds": 2}, 100)
+    endless = await desk.query("FROM range(1_000_000_000_000_000)", findings_seconds=0.05)
+    assert (len(endless.rows), endless.findings.total_rows) == (10, None)
+    preview = await desk.tools.preview(PreviewArguments(table="birds"), desk.context)
+    assert (preview.findings.tables, preview.findings.total_rows) == ({"birds": 2}, None)

@@ -30,6 +30,8 @@ class Table(Value):
     parquet: Blob
     notes: tuple[str, ...] = ()
     """What was skipped or converted while reading the file."""
+    cautions: tuple[str, ...] = ()
+    """Those of the notes that matter to writing SQL."""
 
 
 class ReadOptions(Value):

@@ -13,6 +13,7 @@ from treadle_contracts.values import Json
 MAX_RESULT_CHARACTERS = 8000
 MAX_PROSE_CHARACTERS = 40000
 MAX_CONTEXT_CHARACTERS = 12000
+MAX_CAUTIONS = 5
 
 
 def render_result(result: Ok | Hint | Err) -> str:
@@ -45,7 +46,9 @@ def render_tables(tables: Sequence[Table]) -> str:
     for table in reversed(tables):
         head = f"Table {table.name} ({table.rows} rows)"
         full = f"{head}, with columns: {', '.join(map(_column, table.columns))}"
-        described.append(full if len(full) <= left else f"{head}; preview it to see its columns.")
+        cautioned = "\n".join([full, *(f"Note: {_cut(note, 300)}" for note in table.cautions[:MAX_CAUTIONS])])
+        fitting = (text for text in (cautioned, full) if len(text) <= left)
+        described.append(next(fitting, f"{head}; preview it to see its columns."))
         left -= len(described[-1])
     return "\n\n".join(reversed(described))
 

@@ -62,9 +62,11 @@ def _converted(survey: Survey, fit: Fit, notes: Notes) -> str:
         how = f"values such as {{}} were read as {fit.type}." if beyond_doubt else _HOW_READ[macro]
         notes.add(how.format(quoted(fit.example)), column=survey.name)
     if fit.spelling.kind == "number" and looks_like_day_numbers(survey.name, survey.sample):
-        notes.add("kept as numbers, which may be a spreadsheet's count of days since 1899-12-30.", column=survey.name)
+        notes.caution(
+            "kept as numbers, which may be a spreadsheet's count of days since 1899-12-30.", column=survey.name
+        )
     if symbol := symbol_of(survey.sample):
-        notes.add(f"the numbers are in {symbol}.", column=survey.name)
+        notes.caution(f"the numbers are in {symbol}.", column=survey.name)
     if macro.endswith("_first") and not any(re.search(r"\d{4}", cell.partition(":")[0]) for cell in survey.sample):
         notes.add("years of two digits were read as 1969 to 2068, and as the last part of a date.", column=survey.name)
     return f"CAST({macro}({_without(survey, sorted(survey.markers), notes)}) AS {fit.type})"
@@ -72,17 +74,17 @@ def _converted(survey: Survey, fit: Fit, notes: Notes) -> str:
 
 def _kept_as_text(survey: Survey, markers_elsewhere: Collection[str], notes: Notes) -> str:
     if code := next((cell for cell in survey.sample if re.fullmatch(r"0\d+", cell)), None):
-        notes.add(f"kept as text, so that codes such as {quoted(code)} keep their zeros.", column=survey.name)
+        notes.caution(f"kept as text, so that codes such as {quoted(code)} keep their zeros.", column=survey.name)
     elif misfit := survey.misfit:
         odd = f"{counted(misfit.cells, 'cell')} such as {quoted(misfit.example)}"
-        notes.add(f"kept as text, because of {odd} that would not be a valid {misfit.kind}.", column=survey.name)
+        notes.caution(f"kept as text, because of {odd} that would not be a valid {misfit.kind}.", column=survey.name)
     elif looks_like_figures(survey.sample):
-        notes.add(f"kept as text, as {quoted(survey.sample[0])} is no plain number or date.", column=survey.name)
+        notes.caution(f"kept as text, as {quoted(survey.sample[0])} is no plain number or date.", column=survey.name)
     if alike := _near_duplicates(survey.sample):
-        notes.add(f"{listed(alike)} look alike, and were kept as different values.", column=survey.name)
+        notes.caution(f"{listed(alike)} look alike, and were kept as different values.", column=survey.name)
     missing = missing_in_text(survey.markers, markers_elsewhere, survey.sample)
     if "NA" in survey.markers and "NA" not in missing:
-        notes.add("'NA' was kept as text, since it may be a code and not a missing value.", column=survey.name)
+        notes.caution("'NA' was kept as text, since it may be a code and not a missing value.", column=survey.name)
     return _without(survey, missing, notes)
 
 

@@ -28,6 +28,7 @@ class Converted:
     rows: int
     columns: tuple[Column, ...]
     notes: tuple[str, ...]
+    cautions: tuple[str, ...]
     parquet: Path
 
 
@@ -45,7 +46,14 @@ def convert(file: Path, upload: Upload) -> Converted | TableUnreadable:
         return unreadable(upload, str(reason))
     except duckdb.OutOfMemoryException:
         return unreadable(upload, TOO_LARGE)
-    return Converted(name=name, rows=rows, columns=columns, notes=notes.told(), parquet=parquet)
+    return Converted(
+        name=name,
+        rows=rows,
+        columns=columns,
+        notes=notes.told(),
+        cautions=notes.told(only_cautions=True),
+        parquet=parquet,
+    )
 
 
 def unreadable(upload: Upload, reason: str) -> TableUnreadable:

@@ -12,13 +12,23 @@ class Unreadable(Exception):
 class Notes:
     def __init__(self) -> None:
         self._columns: dict[str, list[str]] = {}
+        self._cautions: set[str] = set()
 
     def add(self, note: str, *, column: str | None = None) -> None:
         """A note that holds for several columns is told once."""
         self._columns.setdefault(note, []).extend([column] if column else [])
 
-    def told(self) -> tuple[str, ...]:
-        notes = [f"In {listed(columns)}: {note}" if columns else note for note, columns in self._columns.items()]
+    def caution(self, note: str, *, column: str | None = None) -> None:
+        """A note without which a query could go wrong."""
+        self.add(note, column=column)
+        self._cautions.add(note)
+
+    def told(self, *, only_cautions: bool = False) -> tuple[str, ...]:
+        notes = [
+            f"In {listed(columns)}: {note}" if columns else note
+            for note, columns in self._columns.items()
+            if note in self._cautions or not only_cautions
+        ]
         if len(notes) > _MOST_NOTES:
             notes[_MOST_NOTES:] = [f"{len(notes) - _MOST_NOTES} more notes are left out."]
         return tuple(notes)

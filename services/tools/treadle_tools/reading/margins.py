@@ -34,7 +34,9 @@ def drop_margins(database: Database, columns: Sequence[str], header: Sequence[st
         elif any(_adds_up(database, column, row_id) for column, cell in zip(columns, cells, strict=True) if cell):
             notes.add(f"Skipped a row of totals: {quoted_row(cells)}.")
         else:
-            notes.add(f"The row {quoted_row(cells)} was kept: it is named like a total but is not the sum of the rest.")
+            notes.caution(
+                f"The row {quoted_row(cells)} was kept: it is named like a total but is not the sum of the rest."
+            )
             break
         database.execute("DELETE FROM cells WHERE rowid = ?", [row_id])
 

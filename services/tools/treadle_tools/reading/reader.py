@@ -30,5 +30,7 @@ class Reader:
                 return read
             blob = await self.blobs.put_file(tenant, read.parquet)
             await self.disk.keep(tenant, blob, read.parquet)
-        table = Table(name=read.name, rows=read.rows, columns=read.columns, parquet=blob, notes=read.notes)
+        table = Table(
+            name=read.name, rows=read.rows, columns=read.columns, parquet=blob, notes=read.notes, cautions=read.cautions
+        )
         return TableRead(table=table)

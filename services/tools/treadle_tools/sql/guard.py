@@ -23,7 +23,7 @@ def judge(tree: Json) -> tuple[str, ...] | Hint:
     if len(tree.get("statements", ())) != 1:
         return Hint(hint_kind="schema", message=f"{_ONE_SELECT} A PIVOT must list its values with IN.")
     tables = []
-    for node, defined in _walk(tree["statements"], frozenset()):
+    for node, defined in walk(tree["statements"]):
         if objection := _objection(node):
             return Hint(hint_kind="schema", message=objection)
         match node:
@@ -49,18 +49,18 @@ def _objection(node: Json) -> str | None:
     return None
 
 
-def _walk(value: Any, defined: frozenset[str]) -> Iterator[tuple[Json, frozenset[str]]]:
+def walk(value: Any, defined: frozenset[str] = frozenset()) -> Iterator[tuple[Json, frozenset[str]]]:
     """Every node, with the names that WITH has defined where it stands."""
     if isinstance(value, list):
         for item in value:
-            yield from _walk(item, defined)
+            yield from walk(item, defined)
     elif isinstance(value, dict):
         yield value, defined
         for definition in value.get("cte_map", {}).get("map", ()):
-            yield from _walk(definition["value"], defined)
+            yield from walk(definition["value"], defined)
             defined |= {definition["key"].lower()}
         for key, part in value.items():
             if key == "right" and "cte_name" in value:
-                yield from _walk(part, defined | {value["cte_name"].lower()})
+                yield from walk(part, defined | {value["cte_name"].lower()})
             elif key != "cte_map":
-                yield from _walk(part, defined)
+                yield from walk(part, defined)

@@ -1,6 +1,7 @@
 """The part of a query that runs in a worker: parsing it, and running it in a locked-down DuckDB."""
 
 import json
+import time
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -11,7 +12,9 @@ from treadle_contracts.datasets import Column, Table
 from treadle_contracts.tools import Err, Hint, Ok, ToolWarning
 from treadle_contracts.values import Json, storable
 from treadle_tools.engine import Database, connect, for_json, from_json, identifier, literal
+from treadle_tools.sql.findings import findings_of
 from treadle_tools.sql.guard import judge
+from treadle_tools.sql.joins import Equality, equalities
 from treadle_tools.sql.mistakes import explain
 
 
@@ -21,6 +24,7 @@ class Limits:
     memory_mb: int
     rows: int
     result_bytes: int = 2**20
+    findings_seconds: float = 0.5
 
     def out_of_time(self) -> Err:
         message = f"The query was stopped at the limit of {self.seconds:g} seconds. Filter or aggregate before joining."
@@ -37,21 +41,30 @@ class Source:
     file: Path
 
 
-def tables_read(sql: str, limits: Limits) -> tuple[str, ...] | Hint:
-    """The tables that the statement needs, or why it may not run."""
+@dataclass(frozen=True)
+class Statement:
+    sql: str
+    tables: tuple[str, ...]
+    joins: tuple[Equality, ...] = ()
+
+
+def parse(sql: str, limits: Limits) -> Statement | Hint:
+    """The statement with the tables that it needs, or why it may not run."""
     parser = _session((), limits.memory_mb)
     [(tree,)] = parser.execute("SELECT json_serialize_sql(?, skip_null := true, skip_empty := true)", [sql]).fetchall()
     try:
-        return judge(json.loads(tree))
+        tables = judge(tree := json.loads(tree))
+        return tables if isinstance(tables, Hint) else Statement(sql, tables, tuple(equalities(tree)))
     except RecursionError:
         return Hint(hint_kind="schema", message="The SQL is nested too deeply. Write it in steps, using WITH.")
 
 
-def select(sql: str, sources: tuple[Source, ...], limits: Limits) -> Ok | Hint | Err:
-    """Run a statement that `tables_read` has passed."""
+def select(statement: Statement, sources: tuple[Source, ...], limits: Limits) -> Ok | Hint | Err:
+    """Run a statement that `parse` has passed."""
+    began, tables = time.monotonic(), [source.table for source in sources]
     database = _session(tuple((source.table.name, source.file) for source in sources), limits.memory_mb)
     try:
-        return _answer(database, sql, limits)
+        result = _answer(database, statement.sql, limits)
     except duckdb.OutOfMemoryException:
         return limits.out_of_memory()
     except (duckdb.InternalException, duckdb.FatalException, duckdb.IOException):
@@ -60,7 +73,12 @@ def select(sql: str, sources: tuple[Source, ...], limits: Limits) -> Ok | Hint |
         message = str(error)
         for source in sources:
             message = message.replace(str(source.file), source.table.name)
-        return explain(message, [source.table for source in sources])
+        return explain(message, tables)
+    if isinstance(result, Hint):
+        return result
+    spare = min(limits.findings_seconds, (limits.seconds - (time.monotonic() - began)) / 2)
+    findings = findings_of(database, statement.sql, result, tables, statement.joins, seconds=spare)
+    return result.model_copy(update={"findings": findings})
 
 
 @lru_cache(maxsize=4)  # Opening DuckDB costs more than most queries, and nothing that may run can change a session.

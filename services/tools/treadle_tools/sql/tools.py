@@ -15,7 +15,7 @@ from treadle_runtime.tools import Tool, ToolContext
 from treadle_tools.disk import Disk
 from treadle_tools.engine import identifier
 from treadle_tools.sql.catalog import Catalog, find_table
-from treadle_tools.sql.session import Limits, Source, select, tables_read
+from treadle_tools.sql.session import Limits, Source, Statement, parse, select
 from treadle_tools.workers.pool import OutOfMemory, OutOfTime, Workers
 
 T = TypeVar("T")
@@ -58,27 +58,27 @@ class SqlTools:
         )
 
     async def query(self, arguments: QueryArguments, context: ToolContext) -> Ok | Hint | Err:
-        names = await self._within_limits(partial(tables_read, arguments.sql, self.limits))
-        if isinstance(names, Hint | Err):
-            return names
-        tables = [await find_table(name, context, self.catalog) for name in sorted(names)]
-        return await self._select(arguments.sql, tables, context)
+        statement = await self._within_limits(partial(parse, arguments.sql, self.limits))
+        if isinstance(statement, Hint | Err):
+            return statement
+        tables = [await find_table(name, context, self.catalog) for name in sorted(statement.tables)]
+        return await self._select(statement, tables, context)
 
     async def preview(self, arguments: PreviewArguments, context: ToolContext) -> Ok | Hint | Err:
         table = await find_table(arguments.table.strip(' "').lower(), context, self.catalog)
         sql = f"FROM {identifier(table.name)} LIMIT {min(arguments.limit, table.rows)}"
-        result = await self._select(sql, [table], context)
+        result = await self._select(Statement(sql, (table.name,)), [table], context)
         if not isinstance(result, Ok):
             return result
         return result.model_copy(update={"data": {"table": table.name, "total_rows": table.rows, "notes": table.notes}})
 
-    async def _select(self, sql: str, tables: list[Table], context: ToolContext) -> Ok | Hint | Err:
+    async def _select(self, statement: Statement, tables: list[Table], context: ToolContext) -> Ok | Hint | Err:
         async with AsyncExitStack() as held:
             sources = [
                 Source(table, await held.enter_async_context(self.disk.table(context.principal.tenant, table.parquet)))
                 for table in tables
             ]
-            return await self._within_limits(partial(select, sql, tuple(sources), self.limits))
+            return await self._within_limits(partial(select, statement, tuple(sources), self.limits))
 
     async def _within_limits(self, call: Callable[[], T]) -> T | Err:
         try:
