@@ -6,6 +6,7 @@ from treadle_contracts.threads import OWNERS, Thread
 
 OUTCOME = "outcome"
 """The lane on which outcomes travel to a thread's owner. Every other lane is named for its type of work."""
+DELEGATES = "delegates"
 
 
 @dataclass(frozen=True)
@@ -36,8 +37,9 @@ class Subjects:
     def outcome(self, thread: Thread, sequence: int) -> str:
         return self.effect(OWNERS[thread.kind], OUTCOME, thread, sequence)
 
-    def live(self, thread: Thread) -> str:
-        return f"{self.prefix}.live.{thread.tenant}.{thread.id}"
+    def live(self, thread: Thread, source: int | str = "*") -> str:
+        """`source` is one of the thread's effects, or `DELEGATES`, so that a new viewer need not read closed calls."""
+        return f"{self.prefix}.live.{thread.tenant}.{thread.id}.{source}"
 
     def feed(self, subject: str) -> str:
         """Where the server repeats a log or live message once it is stored."""

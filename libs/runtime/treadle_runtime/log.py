@@ -13,7 +13,7 @@ from treadle_runtime.telemetry import trace_headers
 C = TypeVar("C", bound=Commit[Any, Any])
 AnyCommit = Commit[Opaque, Opaque]
 
-_WORTH_SEEKING = 100
+_WORTH_SEEKING = 30
 
 
 class Entry(NamedTuple, Generic[C]):
@@ -70,11 +70,17 @@ class Log:
         return (await self.open(last, AnyCommit)).commit.sequence if last else 0
 
     async def seek(self, thread: Thread, sequence: int) -> int:
-        """A position to read from that comes shortly before the commit holding an event, found by halving."""
-        low, reached = 0, 0
-        high = await self._stream.end() if sequence > _WORTH_SEEKING else 0
+        """A position to read from that comes shortly before the commit holding an event.
+
+        Most cursors are near a thread's end, so it steps back from there in growing strides, and then halves.
+        """
+        last = await self._stream.last(self._subjects.log(thread)) if sequence > _WORTH_SEEKING else None
+        if not last:
+            return 0
+        low, high, reached = 0, last.position, 0
+        stride = max((await self.open(last, AnyCommit)).commit.sequence - sequence, 0) + 2
         while high - low > 1 and sequence - reached > _WORTH_SEEKING:
-            middle = (low + high) // 2
+            middle, stride = max((low + high) // 2, high - stride), stride * 4
             entry = await self.next(thread, AnyCommit, after=middle)
             if entry and entry.commit.sequence < sequence:
                 low, reached = entry.position, entry.commit.sequence

@@ -7,8 +7,9 @@ from nats.aio.msg import Msg
 from nats.js.errors import APIError
 from pydantic_core import to_json
 
+from treadle_contracts.display import Delta
 from treadle_contracts.effects import Effect
-from treadle_contracts.subjects import Subjects
+from treadle_contracts.subjects import DELEGATES, Subjects
 from treadle_contracts.threads import Input, Thread
 from treadle_contracts.values import Value
 from treadle_runtime.payloads import Payloads
@@ -48,9 +49,10 @@ class Queues:
     async def has_outcome(self, effect: Effect[Any]) -> bool:
         return await self._streams.effects.last(self._subjects.outcome(effect.thread, effect.sequence)) is not None
 
-    async def show(self, thread: Thread, delta: Value) -> None:
+    async def show(self, thread: Thread, delta: Delta) -> None:
         """Not acknowledged: a lost delta is made good by the stored event that follows it."""
-        await self._connection.publish(self._subjects.live(thread), to_json(delta), headers=trace_headers())
+        subject = self._subjects.live(thread, DELEGATES if delta.delegate else delta.effect)
+        await self._connection.publish(subject, to_json(delta), headers=trace_headers())
 
     async def bury(self, message: Msg, reason: str) -> None:
         letter = {"subject": message.subject, "reason": reason, "payload": message.data.decode(errors="replace")}

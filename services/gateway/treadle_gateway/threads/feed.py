@@ -72,5 +72,6 @@ class Feed:
                 mailbox.fall_behind()
 
     async def _hear(self, message: Msg) -> None:
-        for mailbox in self._mailboxes.get(message.subject, ()):
+        any_source = f"{message.subject.rpartition('.')[0]}.*"
+        for mailbox in self._mailboxes.get(message.subject) or self._mailboxes.get(any_source) or ():
             mailbox.put(message)

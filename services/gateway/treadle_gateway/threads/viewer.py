@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections import Counter
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import aclosing, suppress
 from typing import Any, Generic, TypeVar
@@ -9,6 +10,7 @@ from typing import Any, Generic, TypeVar
 from nats.aio.msg import Msg
 
 from treadle_contracts.display import Delta
+from treadle_contracts.subjects import DELEGATES
 from treadle_contracts.threads import Commit, Thread
 from treadle_gateway.threads.feed import Feed, Mailbox
 from treadle_runtime.log import Entry
@@ -30,7 +32,8 @@ class Viewer(Generic[C]):
         self._thread = thread
         self._commit_type = commit_type
         self._position = after
-        self._live_position = 0
+        self._live_positions = Counter[int | str]()
+        """How far the deltas of each source have been read."""
         self._last: C | None = None
         self._shown: dict[tuple[str | None, int, str], tuple[int, int]] = {}
         """The attempt being shown and its length so far, by delegate, effect and part."""
@@ -71,14 +74,15 @@ class Viewer(Generic[C]):
         service = self._service
         async for entry in service.log.read(self._thread, self._commit_type, after=self._position):
             yield self._advance(entry)
-        async for page in service.streams.live.pages(service.subjects.live(self._thread), after=self._live_position):
-            for stored in page:
-                delta = Delta.model_validate_json(stored.data)
-                if self._is_early(delta):
-                    return  # Its request is in a commit that the mailbox has yet to bring.
-                if await self._is_open(delta) and self._continues(delta):
-                    yield delta
-                self._live_position = stored.position
+        sources: list[int | str] = [*self._last.awaits, DELEGATES] if self._last else []
+        for source in sources:
+            subject = service.subjects.live(self._thread, source)
+            async for page in service.streams.live.pages(subject, after=self._live_positions[source]):
+                for stored in page:
+                    delta = Delta.model_validate_json(stored.data)
+                    if await self._is_open(delta) and self._continues(delta):
+                        yield delta
+                    self._live_positions[source] = stored.position
 
     async def _read(self, message: Msg, mailbox: Mailbox) -> C | Delta | None:
         headers = message.headers or {}
@@ -90,15 +94,18 @@ class Viewer(Generic[C]):
         elif self._is_early(delta := Delta.model_validate_json(message.data)):
             mailbox.behind = True
         elif await self._is_open(delta):
+            source = DELEGATES if delta.delegate else delta.effect
             if self._continues(delta):
-                self._live_position = position
+                self._live_positions[source] = position
                 return delta
-            mailbox.behind |= position > self._live_position
+            mailbox.behind |= position > self._live_positions[source]
         return None
 
     def _advance(self, entry: Entry[C]) -> C:
         self._position, self._last = entry
         self._open_in_delegates.clear()
+        for closed in self._live_positions.keys() - {*entry.commit.awaits, DELEGATES}:
+            del self._live_positions[closed]
         self._shown = {key: shown for key, shown in self._shown.items() if key[0] or key[1] in entry.commit.awaits}
         return entry.commit
 
