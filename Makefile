@@ -19,7 +19,7 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/installed  ## Time Treadle beside DBOS and LangGraph
+bench: .venv/installed  ## Time Treadle beside DBOS and LangGraph, and over a long conversation
 	$(UV) pip install --quiet --python $(BIN)/python --compile-bytecode --constraints requirements.lock --group bench
 	$(BIN)/python -m benchmarks
 

@@ -2,6 +2,7 @@ import argparse
 import sys
 
 from benchmarks.comparison import compare
+from benchmarks.long_conversation import report_long_conversation
 from benchmarks.recovery import report_recovery
 from benchmarks.workloads import workload_names
 from treadle.terminal.errors import CommandError
@@ -9,7 +10,9 @@ from treadle.terminal.errors import CommandError
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks", description="Time Treadle beside DBOS and LangGraph.")
-    parser.add_argument("what", nargs="?", choices=[*workload_names(), "recovery"], help="default: every workload")
+    parser.add_argument(
+        "what", nargs="?", choices=[*workload_names(), "long", "recovery"], help="default: all but recovery"
+    )
     parser.add_argument("--seconds", type=float, default=10, help="how long each system is under load (default: 10)")
     parser.add_argument("--rounds", type=int, default=3, help="how often each figure is taken (default: 3)")
     arguments = parser.parse_args()
@@ -18,8 +21,11 @@ def main() -> None:
     if arguments.what == "recovery":
         report_recovery(arguments.rounds)
         return
-    for workload in [arguments.what] if arguments.what else workload_names():
-        compare(workload, arguments.seconds, arguments.rounds)
+    for what in [arguments.what] if arguments.what else [*workload_names(), "long"]:
+        if what == "long":
+            report_long_conversation(arguments.rounds)
+        else:
+            compare(what, arguments.seconds, arguments.rounds)
 
 
 try:

@@ -1,12 +1,16 @@
 """An OpenAI-compatible endpoint that takes no time to think, so that only the platform is timed.
 
-It asks for the `echo` tool, and answers a tool's result with 100 chunks of text.
+It asks for the `echo` tool, and answers a tool's result with 100 chunks of text. It gives the same text to a request
+that offers no tools, as one for a summary does. `GET /v1/tally` gives its working time and its count of summaries.
 """
 
+import itertools
 import json
+import re
 import socket
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -17,6 +21,7 @@ from treadle_contracts.values import Json
 ECHOED = "ping"
 _WORDS = ["1", *(f" {number}" for number in range(2, 101))]
 ANSWER = "".join(_WORDS)
+_ROLE = re.compile(rb'"role": ?"(\w+)"')
 
 
 @contextmanager
@@ -47,11 +52,24 @@ def _serve(listener: socket.socket) -> None:
     calling = _reply("calling", [{"tool_calls": [call]}], "tool_calls")
     answering = _reply("answering", [{"content": word} for word in _WORDS], "stop")
 
-    async def complete(request: web.Request) -> web.Response:
-        *_, last = (await request.json())["messages"]
-        return web.Response(body=answering if last["role"] == "tool" else calling, content_type="text/event-stream")
+    numbers, tally = itertools.count(), {"seconds": 0.0, "summaries": 0}
 
-    app = web.Application()
+    async def complete(request: web.Request) -> web.Response:
+        body = await request.read()
+        began = time.perf_counter()
+        # Parsing a long history would take longer than the rest of a turn. Inside a text, these quotes are escaped.
+        last, summarises = _ROLE.match(body, body.rfind(b'"role":')), body.rfind(b'"tools":') < 0
+        assert last, "a tool has an argument called role"
+        reply = answering if summarises or last[1] == b"tool" else calling.replace(b"_echo", b"_%d" % next(numbers))
+        tally["summaries"] += summarises
+        tally["seconds"] += time.perf_counter() - began
+        return web.Response(body=reply, content_type="text/event-stream")
+
+    async def report(_: web.Request) -> web.Response:
+        return web.json_response(tally)
+
+    app = web.Application(client_max_size=2**26)
+    app.router.add_get("/v1/tally", report)
     app.router.add_post("/v1/chat/completions", complete)
     web.run_app(app, sock=listener, backlog=1024, access_log=None, print=None)
 

@@ -70,14 +70,14 @@ async def _kill_mid_turn(stack: Stack, model: ScriptedModel, victim: str) -> tup
         os.kill(pid, signal.SIGKILL)
         killed = time.perf_counter()
         gate.open()
-        replica = asyncio.create_task(_replica_up(stack, victim, pid))
+        replica = asyncio.create_task(replica_up(stack, victim, pid))
         *_, done = [frame async for frame in frames]
         finished, up = time.perf_counter(), await replica
     assert done.data["end_reason"] == "completed", done
     return up - killed, finished - up
 
 
-async def _replica_up(stack: Stack, service: str, dead_pid: int) -> float:
+async def replica_up(stack: Stack, service: str, dead_pid: int) -> float:
     while True:
         with suppress(psutil.NoSuchProcess):
             if (pid := stack.pid(service)) != dead_pid:
