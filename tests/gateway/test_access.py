@@ -8,6 +8,7 @@ from treadle_gateway.api import create_api
 
 ROUTES = [(method.upper(), path) for path, methods in create_api().openapi()["paths"].items() for method in methods]
 BODIES = {
+    "/v1/schedules": {"cron": "0 0 29 2 *", "text": "Hello"},
     "/v1/conversations/{id}": {"title": "Mine"},
     "/v1/conversations/{id}/ratings": {"turn_id": f"turn_{'0' * 24}", "rating": "up"},
     "/v1/conversations/{id}/messages": {"text": "Hello"},
@@ -18,7 +19,7 @@ BODIES = {
 
 async def attempt(api, method, path, ids):
     """Aims a well-formed request at the ids, wherever the route takes one."""
-    target = ids["dataset" if path.startswith("/v1/datasets") else "conversation"]
+    target = ids.get(path.split("/")[2].removesuffix("s"), ids["conversation"])
     url, named = path.replace("{id}", target).replace("{name}", "echo"), {"conversation_id": ids["conversation"]}
     if (method, path) == ("POST", "/v1/datasets"):
         return await api.request(method, url, files={"file": ("t.csv", b"n\n1\n")}, data=named)
@@ -30,6 +31,7 @@ async def attempt(api, method, path, ids):
 async def owner(platform):
     api = await platform.member()
     api.ids = {"conversation": await api.conversation(), "dataset": (await api.upload("private.csv", b"n\n1\n"))["id"]}
+    api.ids["schedule"] = (await api.post("/v1/schedules", BODIES["/v1/schedules"]))["id"]
     return api
 
 

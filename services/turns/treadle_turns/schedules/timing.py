@@ -40,7 +40,8 @@ class Timing:
 
     async def _time(self, schedule: Schedule, created: ScheduleCreated, body: words.Timed) -> words.Timed:
         # Counting from now is what makes one run stand for all that fell due while the engine was down.
-        after = max(filter(None, (datetime.now(UTC), isinstance(body, words.FallDue) and schedule.due_at)))
+        now = datetime.now(UTC)
+        after = max(now, schedule.due_at or now) if isinstance(body, words.FallDue) else now
         timetable, thread = created.timetable, Thread(tenant=created.owner.tenant, id=created.schedule_id)
         due_at = None
         try:
