@@ -6,7 +6,7 @@ from tests.turns.talk import Talk, config, says
 from treadle_contracts.conversations import events
 from treadle_contracts.models import CallModel, ModelChoice, ModelErred, ToolMessage, UserMessage
 from treadle_contracts.tools import Findings, Ok
-from treadle_turns.conversation.compaction import tokens
+from treadle_turns.conversation.tokens import tokens
 
 TOO_LONG = ModelErred(code="context_length", message="Too long")
 

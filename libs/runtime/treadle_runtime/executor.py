@@ -22,6 +22,7 @@ from treadle_runtime.payloads import Payloads
 from treadle_runtime.queues import Queues
 
 W = TypeVar("W", bound=Work)
+_Outcome = Input[Tagged]
 
 
 @dataclass
@@ -45,7 +46,7 @@ Handler = Callable[[Job[W]], Coroutine[Any, Any, Tagged]]
 
 
 def answer_to(effect: Effect[Any], outcome: Tagged) -> Input[Tagged]:
-    return Input[Tagged](id=effect.id, thread=effect.thread, at=datetime.now(UTC), body=outcome, effect=effect.sequence)
+    return _Outcome(id=effect.id, thread=effect.thread, at=datetime.now(UTC), body=outcome, effect=effect.sequence)
 
 
 class NearHost(Protocol):

@@ -27,7 +27,7 @@ def model_request(conversation: Conversation, job: Job) -> ModelRequest:
         # A model that small calls whatever it is shown, so it is shown only what it has a use for.
         tools = tuple(tool for tool in tools if tool.needs_tables and conversation.context)
     preamble = (UserMessage(text=conversation.preamble),) if conversation.preamble else ()
-    return ModelRequest(
+    return ModelRequest.model_construct(  # Validating would go through the whole history again.
         model=model,
         system="\n\n".join(filter(None, [config.instructions, conversation.context])),
         messages=(*preamble, *conversation.history),

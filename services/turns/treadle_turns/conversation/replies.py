@@ -11,6 +11,7 @@ from treadle_turns.conversation import checks, compaction
 from treadle_turns.conversation.decision import Decision
 from treadle_turns.conversation.loop import end_turn
 from treadle_turns.conversation.prompt import model_request
+from treadle_turns.conversation.tokens import tokens
 
 FIRST_BACKOFF_SECONDS = 0.5
 MAX_BACKOFF_SECONDS = 30
@@ -83,16 +84,16 @@ def _smaller_window(decision: Decision) -> int | None:
     """The model has refused this much, so try with half. It shrinks each time, so the tries are bounded."""
     conversation, turn = decision.conversation, decision.turn
     if turn.job == "chat":
-        refused = sum(map(compaction.tokens, conversation.history)) - compaction.tokens(turn.message)
+        refused = conversation.history_tokens - tokens(turn.message)
     else:
-        refused = sum(map(compaction.tokens, model_request(conversation, turn.job).messages))
+        refused = sum(map(tokens, model_request(conversation, turn.job).messages))
     window = min(refused, turn.window // 2 if turn.window else refused)
     return window if turn.job != "review" and window >= LEAST_WINDOW_TOKENS else None
 
 
 def _for_history(decision: Decision, message: AssistantMessage) -> AssistantMessage:
     """A provider's call id is kept, since it may carry meaning, unless it is missing, odd or in the history already."""
-    earlier = (said for said in decision.conversation.history if message.calls and isinstance(said, AssistantMessage))
+    earlier = (said for said in decision.conversation.history if message.calls and said.role == "assistant")
     used, calls = {call.id for said in earlier for call in said.calls}, []
     for index, call in enumerate(message.calls):
         if call.id in used or not re.fullmatch(r"[!-~]+", call.id):

@@ -119,6 +119,7 @@ class Conversation:
     summary: str = ""
     preamble: str = ""
     history: tuple[ChatMessage, ...] = ()
+    history_tokens: int = 0
     session: Session = field(default_factory=Session)
     succeeded: tuple[str, ...] = ()
     """The tools that have answered `Ok`."""

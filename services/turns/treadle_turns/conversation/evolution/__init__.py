@@ -9,6 +9,7 @@ from treadle_turns.conversation.evolution.lifetime import evolve_lifetime
 from treadle_turns.conversation.evolution.turns import evolve_turns
 from treadle_turns.conversation.evolution.usage import count_usage
 from treadle_turns.conversation.state import Conversation
+from treadle_turns.conversation.tokens import tokens
 
 
 def evolve(conversation: Conversation, recorded: Recorded[ConversationEvent]) -> Conversation:
@@ -16,4 +17,13 @@ def evolve(conversation: Conversation, recorded: Recorded[ConversationEvent]) ->
     if isinstance(event, events.UsageRecorded):
         return count_usage(conversation, event, recorded.at.date())
     changed = evolve_turns(conversation, event) or evolve_calls(conversation, event)
-    return changed or evolve_lifetime(conversation, event)
+    return _weighed(changed, conversation) if changed else evolve_lifetime(conversation, event)
+
+
+def _weighed(after: Conversation, before: Conversation) -> Conversation:
+    """Weighs only what the history has gained, so that a step costs no more for the messages before it."""
+    if after.history is before.history:
+        return after
+    known = len(before.history) if after.history[: len(before.history)] == before.history else 0
+    gained = sum(map(tokens, after.history[known:]))
+    return replace(after, history_tokens=gained + (before.history_tokens if known else 0))
