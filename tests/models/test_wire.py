@@ -13,6 +13,7 @@ from treadle_contracts.models import (
     ToolMessage,
     UserMessage,
 )
+from treadle_turns.models.draft import Draft
 from treadle_turns.models.wire import request_body
 
 texts = st.sampled_from(["", " \n", "words"])
@@ -71,3 +72,12 @@ def test_a_request_that_was_stored_and_read_back_gives_the_same_bytes():
 
     read_back = ModelRequest.model_validate_json(request.model_dump_json())
     assert json.dumps(request_body(read_back)) == json.dumps(request_body(request))
+
+
+@given(st.lists(st.tuples(st.lists(messages, max_size=3), st.integers(0, 9), st.sampled_from("aab")), max_size=5))
+def test_a_draft_changes_no_request(steps):
+    draft, history = Draft(), ()
+    for added, kept, name in steps:
+        history = (*history[:kept], *added)
+        request = ModelRequest(model=ModelChoice(name=f"openai/{name}"), system="", messages=history)
+        assert request_body(request, draft) == request_body(request)

@@ -1,53 +1,92 @@
-"""Makes the model call that a conversation is waiting for."""
+"""Makes the model call that a conversation is waiting for, within its budgets and its provider's rate limits."""
 
 import asyncio
-import os
+import time
 from dataclasses import dataclass
 
 from treadle_contracts.conversations import ConversationEvent, ConversationInput
 from treadle_contracts.models import CallModel, ModelAnswered, ModelErred
+from treadle_contracts.values import digest
+from treadle_runtime.blobs import MissingBlob
 from treadle_runtime.executor import Job
 from treadle_runtime.host import Host
-from treadle_runtime.queues import Queues
-from treadle_runtime.settings import Settings
+from treadle_runtime.service import Service
+from treadle_turns.agents.connections import NoConnection
+from treadle_turns.agents.resolver import Resolver
+from treadle_turns.conversation.images import load_images
 from treadle_turns.conversation.prompt import model_request
-from treadle_turns.conversation.state import Conversation
+from treadle_turns.conversation.state import Conversation, Turn
 from treadle_turns.conversation.streaming import Deltas
-from treadle_turns.models.client import Models
+from treadle_turns.models.client import ModelCall, Models
+from treadle_turns.pacing.fairness import Call, seconds_of
+from treadle_turns.pacing.pacer import Pacer
+from treadle_turns.spend.budgets import Budgets
+from treadle_turns.spend.refusals import OverBudget, unpriced
+from treadle_turns.spend.reservations import Charge
+
+Outcome = ModelAnswered | ModelErred
 
 
 @dataclass(frozen=True)
 class Asking:
+    service: Service
     host: Host[Conversation, ConversationInput, ConversationEvent]
+    resolver: Resolver
     models: Models
-    queues: Queues
-    settings: Settings
+    budgets: Budgets
+    pacer: Pacer
 
-    async def call_model(self, job: Job[CallModel]) -> ModelAnswered | ModelErred:
-        effect = job.effect
-        conversation = await self.host.state(effect.thread, at_least=effect.sequence)
+    async def call_model(self, job: Job[CallModel]) -> Outcome:
+        conversation = await self.host.state(job.thread, at_least=job.effect.sequence)
         turn = conversation.turn
-        if not turn or effect.sequence not in turn.awaiting:
+        if not turn or job.effect.sequence not in turn.awaiting:
             return ModelErred(code="cancelled", message="The turn ended before the model was called.")
-
-        request = model_request(conversation, turn.job)
-        if request.model.name != self.settings.model:
-            return ModelErred(code="bad_request", message=f"The model {request.model.name} is no longer configured.")
-        # An address can change, and can hold a password, so like the key it is looked up now and never recorded.
-        request = request.model_copy(
-            update={"model": request.model.model_copy(update={"url": self.settings.model_url})}
-        )
-        secret = request.model.secret
-        key = os.environ.get(secret) if secret else None
-        if secret and not key:
-            return ModelErred(
-                code="unauthorized", message=f"The secret {secret} is not set where the turn engine runs."
-            )
-
-        call = self.models.prepare(request, key, effect.id)
         try:
-            async with Deltas(self.queues, effect.thread, effect.sequence, turn, conversation.parent) as deltas:
-                outcome = await call.run(deltas.add if turn.job == "chat" else lambda _part, _text: None)
+            request = model_request(conversation, turn.job)
+            url, key = await self.resolver.connection(job.thread.tenant, request.model)
+            request = request.model_copy(update={"model": request.model.model_copy(update={"url": url})})
+            call = self.models.prepare(request, key, job.effect.id, conversation.draft)
+            return await (self._budgeted if turn.config.budgets else self._paced)(job, conversation, turn, call)
+        except NoConnection as lacking:
+            return ModelErred(code=lacking.code, message=lacking.message)
+        except OverBudget as over:
+            return ModelErred(code="budget_exceeded", message=str(over))
+        except MissingBlob:
+            return ModelErred(code="bad_request", message="An image of this conversation is lost. Start a new one.")
+
+    async def _budgeted(self, job: Job[CallModel], conversation: Conversation, turn: Turn, call: ModelCall) -> Outcome:
+        if (most_usd := call.most_usd()) is None:
+            raise unpriced(f"The model {call.request.model.name}", "its `price` under `models`")
+        charge = Charge(
+            tenant=job.thread.tenant,
+            call=job.effect.id,
+            account=conversation.unbilled[job.effect.sequence].account,
+            budgets=turn.config.budgets,
+            most_usd=most_usd,
+        )
+        async with self.budgets.reserve(charge, job.aside) as reservation:
+            outcome = await self._paced(job, conversation, turn, call)
+            alerts = await reservation.settle(outcome.usage.cost_usd if outcome.usage else None)
+        return outcome.model_copy(update={"alerts": alerts})
+
+    async def _paced(self, job: Job[CallModel], conversation: Conversation, turn: Turn, call: ModelCall) -> Outcome:
+        model, tenant = call.request.model, job.thread.tenant
+        if not (model.requests_per_minute or model.tokens_per_minute):
+            return await self._stream(job, conversation, turn, call)
+        limit = digest(model.name, tenant if model.tenant_secret else "")  # A tenant's own key has its own limit.
+        seconds = seconds_of(model, call.usage().input_tokens)
+        place = Call(id=job.effect.id, tenant=tenant, batch=turn.batch, seconds=seconds, since=time.time())
+        await self.pacer.wait(limit, place, job.aside)
+        outcome = await self._stream(job, conversation, turn, call)
+        if usage := outcome.usage:
+            self.pacer.correct(limit, place, seconds_of(model, usage.input_tokens + usage.output_tokens))
+        return outcome
+
+    async def _stream(self, job: Job[CallModel], conversation: Conversation, turn: Turn, call: ModelCall) -> Outcome:
+        images = await load_images(self.service.blobs, job.thread.tenant, call.images)
+        try:
+            async with Deltas(self.service.queues, job.thread, job.effect.sequence, turn, conversation.parent) as shown:
+                outcome = await call.run(shown.add if turn.job == "chat" else lambda _part, _text: None, images)
         except asyncio.CancelledError:
             if not job.withdrawn:
                 raise

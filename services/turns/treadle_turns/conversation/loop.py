@@ -100,6 +100,6 @@ def _ask(decision: Decision, job: Job) -> None:
             attempt=turn.attempt + 1 if job == turn.job else 1,
             model=request.model.name,
             account=conversation.account(turn.principal, turn.config, turn.id),
-            prompt_sha256=prompt_sha256(request_body(request)),
+            prompt_sha256=prompt_sha256(request_body(request, conversation.draft)),
         )
     )

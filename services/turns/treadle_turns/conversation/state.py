@@ -16,12 +16,13 @@ from treadle_contracts.conversations.views import Session
 from treadle_contracts.datasets import Table
 from treadle_contracts.effects import Purge, Send, Timer, Work
 from treadle_contracts.identity import Principal
-from treadle_contracts.models import AssistantMessage, CallModel, ChatMessage, ModelChoice, UserMessage
+from treadle_contracts.models import AssistantMessage, CallModel, ChatMessage, Image, ModelChoice, UserMessage
 from treadle_contracts.skills import Skill
 from treadle_contracts.spend import Account, Spent
 from treadle_contracts.threads import Input
 from treadle_contracts.tools import RunTool, ToolResult, ToolSpec, ToolWarning
 from treadle_contracts.values import Opaque
+from treadle_turns.models.draft import Draft
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -119,7 +120,10 @@ class Conversation:
     summary: str = ""
     preamble: str = ""
     history: tuple[ChatMessage, ...] = ()
+    images: tuple[Image, ...] = ()
+    """Of every message, also those that have left the history."""
     history_tokens: int = 0
+    draft: Draft = field(default_factory=Draft, compare=False, repr=False)
     session: Session = field(default_factory=Session)
     succeeded: tuple[str, ...] = ()
     """The tools that have answered `Ok`."""

@@ -1,7 +1,6 @@
 """The direct path to OpenAI-compatible endpoints, at a small fraction of LiteLLM's CPU for each chunk."""
 
 import asyncio
-import json
 from collections.abc import AsyncGenerator
 from contextlib import suppress
 from types import SimpleNamespace
@@ -10,6 +9,7 @@ from urllib.parse import urlsplit
 from urllib.request import getproxies_environment, proxy_bypass
 
 import aiohttp
+from pydantic_core import to_json
 
 from treadle_contracts.values import Json
 from treadle_turns.models.event_stream import MAX_EVENT_BYTES, EventStream, parse_chunk
@@ -38,7 +38,7 @@ class DirectPath:
             headers["Authorization"] = f"Bearer {key}"
         if idempotency_key:
             headers["Idempotency-Key"] = idempotency_key
-        async with await self._post(url, json.dumps(body).encode(), headers) as response:
+        async with await self._post(url, to_json(body), headers) as response:
             if response.status >= 300:
                 raise refusal(response.status, await _text(response), response.headers.get("Retry-After"))
             if response.content_type == "text/html":

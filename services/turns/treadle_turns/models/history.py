@@ -1,38 +1,39 @@
 """Repairs a history into one that strict providers accept. One bad message must not wedge a conversation."""
 
-import json
 import re
 from collections.abc import Iterator, Sequence
-from typing import NoReturn
 
-from treadle_contracts.models import AssistantMessage, ChatMessage, RequestedCall, ToolMessage, UserMessage
+from pydantic_core import from_json
+
+from treadle_contracts.models import ChatMessage, RequestedCall, ToolMessage, UserMessage
 
 _NOT_IN_NAMES = re.compile(r"[^A-Za-z0-9_-]")
 
 
-def repaired(messages: Sequence[ChatMessage]) -> Iterator[ChatMessage]:
+def repaired(messages: Sequence[ChatMessage], used: set[str] | None = None) -> Iterator[ChatMessage]:
     """No message is empty, and every call is well formed, has an id of its own and is followed by one result.
 
     Results come in the order of their calls. A message is repaired from itself and those before it,
     so a longer history starts with the same prompt, and providers' caches stay warm.
+    `used` has the ids of any calls before these messages, and gains theirs.
     """
-    used: set[str] = set()
+    used = set() if used is None else used
     for position, message in enumerate(messages):
-        if isinstance(message, UserMessage):
-            yield message if message.text.strip() else UserMessage(text="(empty message)")
-        elif isinstance(message, AssistantMessage) and message.calls:
+        if message.role == "user":
+            yield message if message.text.strip() else UserMessage(text="(empty message)", images=message.images)
+        elif message.role == "assistant" and message.calls:
             calls = tuple(_well_formed(call, used) for call in message.calls)
             yield message if calls == message.calls else message.model_copy(update={"calls": calls})
             results = _results_after(messages, position)
             for written, call in zip(message.calls, calls, strict=True):
                 yield _result(call, results.get(written.id, []))
-        elif isinstance(message, AssistantMessage) and message.text.strip():
+        elif message.role == "assistant" and message.text.strip():
             yield message
 
 
 def _results_after(messages: Sequence[ChatMessage], position: int) -> dict[str, list[ToolMessage]]:
     results: dict[str, list[ToolMessage]] = {}
-    while (position := position + 1) < len(messages) and isinstance(result := messages[position], ToolMessage):
+    while (position := position + 1) < len(messages) and (result := messages[position]).role == "tool":
         results.setdefault(result.call_id, []).append(result)
     return results
 
@@ -60,10 +61,6 @@ def _well_formed(call: RequestedCall, used: set[str]) -> RequestedCall:
 
 def _is_object(arguments: str) -> bool:
     try:
-        return isinstance(json.loads(arguments, parse_constant=_not_json), dict)
-    except (RecursionError, ValueError):
+        return isinstance(from_json(arguments, allow_inf_nan=False, cache_strings=False), dict)
+    except (TypeError, ValueError):
         return False
-
-
-def _not_json(constant: str) -> NoReturn:
-    raise ValueError(f"{constant} is not JSON")

@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import AsyncGenerator, Iterator
+from copy import deepcopy
 from typing import Any
 
 from treadle_contracts.models import ModelChoice
@@ -26,7 +27,10 @@ class ProviderPath:
         litellm = await self.load()
         options = {"model": model.name, "api_base": model.url, "api_key": key, "timeout": self._timeout_seconds}
         try:
-            stream = await litellm.acompletion(**body | options, num_retries=0, max_retries=0, drop_params=True)
+            # LiteLLM changes messages in place, and these are shared with the conversation's later requests.
+            stream = await litellm.acompletion(
+                **deepcopy(body) | options, num_retries=0, max_retries=0, drop_params=True
+            )
         except Exception as error:
             raise _failure(error, streaming=False) from error
         try:

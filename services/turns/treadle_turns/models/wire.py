@@ -1,49 +1,70 @@
 """A request as the body of a chat completion."""
 
-from treadle_contracts.models import (
-    AssistantMessage,
-    ChatMessage,
-    ModelRequest,
-    RequestedCall,
-    ToolDescription,
-    UserMessage,
-)
+import re
+
+from treadle_contracts.models import ChatMessage, ModelChoice, ModelRequest, RequestedCall, ToolDescription
 from treadle_contracts.values import Json
-from treadle_turns.models.constrained import constrained_fields
+from treadle_turns.models import vision
+from treadle_turns.models.constrained import MAX_REPLY_TOKENS, constrained_fields
+from treadle_turns.models.draft import Draft
 from treadle_turns.models.history import repaired
 
+_REFUSES_MAX_TOKENS = re.compile(r"openai/(o[1-9]|gpt-[5-9])")
+"""Other endpoints may not know its newer name, and would ignore the limit."""
+_CACHES_WHEN_ASKED = re.compile(r"anthropic/|(bedrock|vertex_ai|azure_ai|openrouter)/.*claude")
 
-def request_body(request: ModelRequest) -> Json:
+
+def request_body(request: ModelRequest, draft: Draft | None = None) -> Json:
     """Depends on `request` alone: its hash is in the log, and replay must arrive at the same one."""
-    body: Json = {
-        "model": request.model.name.partition("/")[2],
-        "stream": True,
-        "stream_options": {"include_usage": True},
-    }
-    history = list(repaired(request.messages))
-    system = request.system.strip()
-    if request.model.tool_calling == "constrained":
-        return body | constrained_fields(system, history, request.tools)
-    opening = [{"role": "system", "content": system}] if system else []
-    body["messages"] = [*opening, *map(_message, history)]
-    if request.tools:
-        body["tools"] = [_tool(tool) for tool in request.tools]
+    model, system = request.model, request.system.strip()
+    body: Json = {"model": model.name.partition("/")[2], "stream": True, "stream_options": {"include_usage": True}}
+    if model.tool_calling == "constrained":
+        history = [_as_seen(message, model) for message in repaired(request.messages)]
+        body |= constrained_fields(system, history, request.tools)
+        body["max_tokens"] = min(model.max_output_tokens or MAX_REPLY_TOKENS, MAX_REPLY_TOKENS)
+    else:
+        opening = [{"role": "system", "content": system}] if system else []
+        body["messages"] = [*opening, *(draft or Draft()).messages(request, _message)]
+        body |= ({"tools": [*map(_tool, request.tools)]} if request.tools else {}) | _options(model)
+    if request.output_schema is not None and "structured_output" in model.capabilities:
+        schema = {"name": "answer", "schema": request.output_schema}
+        body.setdefault("response_format", {"type": "json_schema", "json_schema": schema})
     return body
 
 
-def _message(message: ChatMessage) -> Json:
-    if isinstance(message, UserMessage):
-        return {"role": "user", "content": message.text}
-    if isinstance(message, AssistantMessage):
-        text = message.text if message.text.strip() else None
-        calls = {"tool_calls": [_call(call) for call in message.calls]} if message.calls else {}
-        return {**message.provider_fields, "role": "assistant", "content": text, **calls}
-    return {"role": "tool", "tool_call_id": message.call_id, "content": message.text}
+def _options(model: ModelChoice) -> Json:
+    options: Json = {}
+    if model.max_output_tokens:
+        name = "max_completion_tokens" if _REFUSES_MAX_TOKENS.match(model.name) else "max_tokens"
+        options[name] = model.max_output_tokens
+    if _CACHES_WHEN_ASKED.match(model.name):
+        # LiteLLM puts the markers in. The last one moves with each request, and the messages here stay as they were.
+        options["cache_control_injection_points"] = [
+            {"location": "message", "role": "system"},
+            {"location": "message", "index": -1},
+        ]
+    return options
 
 
-def _call(call: RequestedCall) -> Json:
+def _as_seen(message: ChatMessage, model: ModelChoice) -> ChatMessage:
+    return vision.with_note(message) if message.role == "user" and not vision.sees(model) else message
+
+
+def _message(said: ChatMessage, model: ModelChoice) -> Json:
+    message = _as_seen(said, model)
+    if message.role == "user":
+        return {"role": "user", "content": vision.parts(message) if message.images else message.text}
+    if message.role == "tool":
+        return {"role": "tool", "tool_call_id": message.call_id, "content": message.text}
+    own = message.model in (None, model.name)
+    text = {"role": "assistant", "content": message.text if message.text.strip() else None}
+    calls = {"tool_calls": [_call(call, own) for call in message.calls]} if message.calls else {}
+    return {**(message.provider_fields if own else {}), **text, **calls}
+
+
+def _call(call: RequestedCall, own: bool) -> Json:
     function = {"name": call.name, "arguments": call.arguments}
-    return {**call.provider_fields, "id": call.id, "type": "function", "function": function}
+    return {**(call.provider_fields if own else {}), "id": call.id, "type": "function", "function": function}
 
 
 def _tool(tool: ToolDescription) -> Json:

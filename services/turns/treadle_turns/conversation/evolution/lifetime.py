@@ -5,12 +5,15 @@ from dataclasses import replace
 from treadle_contracts.conversations import ConversationEvent, events
 from treadle_turns.conversation.session import forget_failures
 from treadle_turns.conversation.state import Conversation
+from treadle_turns.models.draft import Draft
 
 
 def evolve_lifetime(conversation: Conversation, event: ConversationEvent) -> Conversation:
     match event:
         case events.ConversationStarted(conversation_id=id, owner=owner, title=title):
-            return replace(conversation, id=id, owner=owner, title=title, choices=event.choices, parent=event.parent)
+            return replace(
+                conversation, id=id, owner=owner, title=title, choices=event.choices, parent=event.parent, draft=Draft()
+            )
         case events.ConversationForked():
             return _fork(conversation, event)
         case events.ConversationRenamed():
