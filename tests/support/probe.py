@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from tests.support.waiting import eventually
-from treadle_contracts.tools import Ok
+from treadle_contracts.tools import Hint, Ok
 from treadle_runtime.process import run
 from treadle_runtime.tools import Tool
 
@@ -17,6 +17,15 @@ class Job(BaseModel):
     hold: bool = False
     size: int = 0
     fatal: bool = False
+
+
+class Answer(BaseModel):
+    output: dict[str, int]
+
+
+async def is_even(answer, _context):
+    total = answer.output["total"]
+    return Hint(hint_kind="schema", message=f"{total} is odd.") if total % 2 else Ok()
 
 
 class Traces:
@@ -53,6 +62,7 @@ async def wire(service):
     await service.offer(
         Tool(name="look", description="Safe to repeat.", arguments=Job, run=traces.run, idempotent=True),
         Tool(name="charge", description="Must not be repeated.", arguments=Job, run=traces.run, idempotent=False),
+        Tool(name="is_even", description="Checks an answer.", arguments=Answer, run=is_even, idempotent=True),
     )
 
 

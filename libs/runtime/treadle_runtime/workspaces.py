@@ -6,6 +6,7 @@ import os
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 from cachetools import TTLCache
 
@@ -13,8 +14,7 @@ from treadle_contracts.values import Blob, storable
 from treadle_contracts.workspaces import Workspace, WorkspaceFile
 from treadle_runtime.blobs import Blobs
 
-_TRUSTED_SECONDS = 60
-"""The collector takes blobs that no log names and spares only young ones, so `stored` does not stay true for long."""
+_MAX_TRUST_SECONDS = 300
 _PUTS_AT_ONCE = 16
 
 
@@ -60,19 +60,21 @@ def confined(path: Path, within: Path) -> Path:
 
 
 class Workspaces:
-    def __init__(self, blobs: Blobs) -> None:
+    def __init__(self, blobs: Blobs, grace_seconds: float) -> None:
         self._blobs = blobs
-        self._stored = TTLCache[tuple[str, str], bool](10_000, _TRUSTED_SECONDS)
+        # The collector takes a blob that no log names once its grace is over, so "stored" is true only for a while.
+        self._stored = TTLCache[tuple[str, str], bool](10_000, min(grace_seconds / 4, _MAX_TRUST_SECONDS))
+        self._storing = WeakValueDictionary[tuple[str, str], asyncio.Lock]()
 
     async def put(self, tenant: str, packed: Packed) -> Blob:
         key = (tenant, packed.reference.sha256)
-        if key not in self._stored:
-            contents = list(set(packed.files.values()))
-            for start in range(0, len(contents), _PUTS_AT_ONCE):
-                batch = contents[start : start + _PUTS_AT_ONCE]
-                await asyncio.gather(*(self._blobs.put(tenant, content) for content in batch))
-            await self._blobs.put(tenant, packed.manifest)
-            self._stored[key] = True
+        async with self._storing.setdefault(key, asyncio.Lock()):
+            if key not in self._stored:
+                contents = [*set(packed.files.values()), packed.manifest]
+                for start in range(0, len(contents), _PUTS_AT_ONCE):
+                    batch = contents[start : start + _PUTS_AT_ONCE]
+                    await asyncio.gather(*(self._blobs.put(tenant, content) for content in batch))
+                self._stored[key] = True
         return packed.reference
 
     async def get(self, tenant: str, reference: Blob) -> Workspace:

@@ -20,7 +20,7 @@ from treadle_turns.agents.setups import Setup, Setups, load_setups
 class Resolver:
     def __init__(self, service: Service, setups: Setups) -> None:
         self.setups = setups
-        self.workspaces = Workspaces(service.blobs)
+        self.workspaces = Workspaces(service.blobs, service.settings.blob_grace_seconds)
         self._registry = service.registry
         self._secrets = Secrets(service.settings.secrets_dir)
         self._tools: Sequence[ToolSpec] = ()

@@ -1,0 +1,2 @@
+# treadle up --config examples/treadle.yaml, with TREADLE_MODEL set to a model that calls tools.
+agents_dir: agents
