@@ -15,7 +15,7 @@ MODULES = {name: f"treadle_{name}.app" for name in ("gateway", "turns", "tools",
     "probe": "tests.support.probe"
 }
 _FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload([__name__, *MODULES.values(), "pytest", "treadle_runtime.snapshots"])
+_FORKS.set_forkserver_preload([__name__, *MODULES.values(), "pytest", "treadle_runtime.volatile"])
 
 
 def _serve(module, environment, log):

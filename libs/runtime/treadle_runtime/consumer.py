@@ -3,8 +3,8 @@
 import asyncio
 import json
 import logging
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from nats.aio.client import Client
@@ -49,6 +49,7 @@ class Consumer:
         self._ack_wait = ack_wait
         self._on_trouble = on_trouble
         self._held: dict[asyncio.Task[None], Msg] = {}
+        self._aside = 0
         self._freed = asyncio.Event()
 
     async def ensure(self) -> None:
@@ -64,15 +65,25 @@ class Consumer:
 
     async def fetch(self) -> None:
         while True:
-            while len(self._held) >= self._lane.slots:
+            while (free := self._lane.slots + self._aside - len(self._held)) <= 0:
                 self._freed.clear()
                 await self._freed.wait()
             try:
-                await self._pull(self._lane.slots - len(self._held))
+                await self._pull(free)
             except OUTAGES as outage:
                 logger.warning("Cannot fetch for %s: %r", self._lane.name, outage)
                 self._on_trouble()
                 await asyncio.sleep(0.25)
+
+    @contextmanager
+    def aside(self) -> Iterator[None]:
+        """Frees a slot while the work in it only waits its turn, so that one tenant's backlog cannot take them all."""
+        self._aside += 1
+        self._freed.set()
+        try:
+            yield
+        finally:
+            self._aside -= 1
 
     async def heartbeat(self) -> None:
         while True:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine, Mapping
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Generic, Protocol, TypeVar
@@ -22,6 +22,7 @@ from treadle_runtime.payloads import Payloads
 from treadle_runtime.queues import Queues
 
 W = TypeVar("W", bound=Work)
+Aside = Callable[[], AbstractContextManager[None]]
 _Outcome = Input[Tagged]
 
 
@@ -32,6 +33,8 @@ class Job(Generic[W]):
     """An earlier run may have begun."""
     withdrawn: bool = False
     """Set before the job is cancelled for being unwanted. Its handler may then still return what it has used."""
+    aside: Aside = nullcontext
+    """Inside it, the job takes up no slot."""
 
     @property
     def work(self) -> W:
@@ -67,6 +70,7 @@ class Executor(Generic[W]):
     crashes: Crashes
     hosts: Mapping[str, NearHost]
     heartbeat_seconds: float
+    aside: Aside = nullcontext
 
     def __post_init__(self) -> None:
         self._effect_type: type[Effect[W]] = Effect[self.work_type]  # type: ignore[name-defined]
@@ -75,7 +79,7 @@ class Executor(Generic[W]):
 
     async def handle(self, message: Msg) -> None:
         effect = await self.payloads.unpack(message.data, self._effect_type)
-        job = Job(effect, again=effect.reissued or message.metadata.num_delivered > 1)
+        job = Job(effect, again=effect.reissued or message.metadata.num_delivered > 1, aside=self.aside)
         # The queue may be lost and refilled while this process is at work on the same effect.
         async with self._alone.setdefault(effect.id, asyncio.Lock()):
             if outcome := await self._watch(job):

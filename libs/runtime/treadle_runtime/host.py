@@ -22,6 +22,8 @@ B = TypeVar("B", bound=Tagged)
 E = TypeVar("E", bound=Tagged)
 S_contra = TypeVar("S_contra", contravariant=True)
 
+_AnyEffect = Effect[Work]  # Pydantic holds it only weakly, and would build the class again after each collection.
+
 
 class Consult(Protocol[S_contra, B]):
     async def __call__(self, state: S_contra, received: Input[B], /) -> Input[B]:
@@ -79,6 +81,10 @@ class Host(Generic[S, B, E]):
             known = await self._states.catch_up(thread, known)
         return known.folded.state
 
+    def forget(self, thread: Thread) -> None:
+        """Drop a purged thread from memory. A replica that is not told finds the tombstone when it next reads."""
+        self._states.forget(thread)
+
     async def reissue(self, thread: Thread) -> None:
         """Queue again all that the thread waits for. Executors drop whatever turns out to be done."""
         await self._issue_all(thread, await self._states.catch_up(thread, self._states.recall(thread)))
@@ -133,4 +139,4 @@ class Host(Generic[S, B, E]):
 
     def _effects(self, thread: Thread, known: Known[S]) -> dict[int, Effect[Any]]:
         pending = self.kind.pending(known.folded.state).items()
-        return {sequence: Effect[Work](thread=thread, sequence=sequence, work=work) for sequence, work in pending}
+        return {sequence: _AnyEffect(thread=thread, sequence=sequence, work=work) for sequence, work in pending}

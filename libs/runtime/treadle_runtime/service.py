@@ -14,6 +14,7 @@ from nats.aio.msg import Msg
 from treadle_contracts.effects import Timer, Work
 from treadle_contracts.queries import Query
 from treadle_contracts.subjects import Subjects
+from treadle_contracts.threads import Thread
 from treadle_contracts.tools import RunTool, ToolSpec
 from treadle_contracts.values import Value
 from treadle_runtime import queries
@@ -27,11 +28,12 @@ from treadle_runtime.payloads import Payloads
 from treadle_runtime.queues import Queues
 from treadle_runtime.registry import Registry
 from treadle_runtime.settings import Settings
+from treadle_runtime.snapshots import Snapshots
 from treadle_runtime.tools import Tool, Toolbox
 from treadle_runtime.topology import Topology
 
 if TYPE_CHECKING:
-    from treadle_runtime.snapshots import Snapshots
+    from treadle_runtime.volatile import Volatile
 
 logger = logging.getLogger(__name__)
 A = TypeVar("A", bound=Value)
@@ -58,6 +60,8 @@ class Service:
         self.stopping = asyncio.Event()
         self.checks: dict[str, Chore] = {"nats": self.streams.log.end}
         self.hosts: dict[str, NearHost] = {}
+        self.after_purge: list[Callable[[Thread], Awaitable[object]]] = []
+        """Each is awaited once a thread's log is purged, and before the purge counts as done."""
         self._broker = broker
         self._consumers: list[Consumer] = []
         self._on_stop: list[Chore] = []
@@ -66,23 +70,28 @@ class Service:
         self._troubled = asyncio.Event()
 
     @cached_property
-    def snapshots(self) -> "Snapshots":
-        from treadle_runtime.snapshots import Snapshots  # Only owners of threads pay for importing Redis.
+    def volatile(self) -> "Volatile":
+        from treadle_runtime.volatile import Volatile  # Only owners of threads pay for importing Redis.
 
-        snapshots = Snapshots(self.settings.redis_url, self.settings.prefix)
-        self.stack.push_async_callback(snapshots.aclose)
-        return snapshots
+        volatile = Volatile(self.settings.redis_url, self.settings.prefix)
+        self.stack.push_async_callback(volatile.aclose)
+        return volatile
 
-    def consume(self, lane: Lane) -> None:
+    @cached_property
+    def snapshots(self) -> Snapshots:
+        return Snapshots(self.volatile)
+
+    def consume(self, lane: Lane) -> Consumer:
         consumer = Consumer(self.connection, lane, ack_wait=self.settings.ack_wait_seconds, on_trouble=self.recover)
         self._consumers.append(consumer)
+        return consumer
 
     def execute(self, work_type: type[W], handler: Handler[W], *, slots: int) -> None:
         lane, heartbeat = work_type.model_fields["type"].default, self.settings.ack_wait_seconds / 3
         executor = Executor(
             work_type, handler, self.log, self.queues, self.payloads, self.crashes, self.hosts, heartbeat
         )
-        self.consume(
+        consumer = self.consume(
             Lane(
                 name=f"{self.name}_{lane}",
                 stream=self.streams.effects,
@@ -93,7 +102,8 @@ class Service:
                 may_crash=work_type is not Timer,
             )
         )
-        self._subscribe(self.subjects.withdrawn(self.name, lane), executor.hear_withdrawal)
+        executor.aside = consumer.aside
+        self.subscribe(self.subjects.withdrawn(self.name, lane), executor.hear_withdrawal)
 
     async def offer(self, *tools: Tool[Any], decided: Iterable[ToolSpec] = ()) -> None:
         """`decided` are tools whose calls the caller's own rules carry out, and which so never reach a queue."""
@@ -103,7 +113,7 @@ class Service:
 
     def answer(self, query_type: type[Q], handler: Callable[[Q], Awaitable[Value]]) -> None:
         reply = partial(queries.answer, self.connection, query_type, handler)
-        self._subscribe(self.subjects.query(self.name, query_type.name), reply, queue=self.name, max_workers=64)
+        self.subscribe(self.subjects.query(self.name, query_type.name), reply, queue=self.name, max_workers=64)
 
     async def ask(self, query: Query[A], service: str | None = None) -> A:
         return await queries.ask(self.connection, self.subjects, query, service or query.service)
@@ -158,7 +168,7 @@ class Service:
                 async with asyncio.timeout(self.settings.sweep_seconds if all(done) else 1):
                     await self._troubled.wait()
 
-    def _subscribe(self, subject: str, handle: Callable[[Msg], Awaitable[None]], **options: Any) -> None:
+    def subscribe(self, subject: str, handle: Callable[[Msg], Awaitable[None]], **options: Any) -> None:
         async def undecoded(message: Any) -> Any:
             return message.raw_message
 

@@ -62,6 +62,11 @@ class Settings(BaseSettings, TurnSettings):
     secrets_dir: Path | None = None
     tenants: dict[TenantId, TenantSettings] = Field(default_factory=dict)
 
+    search_provider: str | None = Field(None, pattern=r"^[a-z_]+$")
+    search_url: ModelUrl | None = Field(None, repr=False)
+    search_secret: SecretName | None = None
+    search_price_usd: float | None = Field(None, ge=0, allow_inf_nan=False)
+
     work_dir: Path | None = None
     tool_slots: PositiveInt = 16
     query_timeout_seconds: PositiveFloat = 30
@@ -70,6 +75,8 @@ class Settings(BaseSettings, TurnSettings):
 
     ack_wait_seconds: PositiveFloat = 3
     sweep_seconds: PositiveFloat = 10
+    blob_grace_seconds: PositiveFloat = 3600
+    blob_sweep_seconds: PositiveFloat = 24 * 3600
     drain_seconds: PositiveFloat = 20
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     crash_at: str | None = Field(None, pattern=r"^[a-z_.]+(:[1-9][0-9]*)?$")

@@ -1,47 +1,46 @@
 """Folded states kept in Redis, so that a cold replica reads only a thread's tail. Any of them may vanish."""
 
-import logging
-import time
-from collections.abc import Awaitable, Callable
-from typing import TypeVar
+from typing import TYPE_CHECKING
 
-from redis.asyncio import Redis
-from redis.asyncio.retry import Retry
-from redis.backoff import NoBackoff
-from redis.exceptions import RedisError
+from treadle_contracts.threads import Thread
+from treadle_runtime.outages import Outage
 
-logger = logging.getLogger(__name__)
-T = TypeVar("T")
+if TYPE_CHECKING:
+    from redis.asyncio import Redis
+
+    from treadle_runtime.volatile import Volatile
 
 _KEEP_SECONDS = 7 * 24 * 3600
-_PATIENCE_SECONDS = 0.5
-_REST_SECONDS = 5
+_BARRED_SECONDS = 3600
+"""A replica that read a thread just before its purge must not put the snapshot back."""
+_PUT_UNLESS_BARRED = "if redis.call('EXISTS', KEYS[2]) == 0 then redis.call('SET', KEYS[1], ARGV[1], 'EX', ARGV[2]) end"
 
 
 class Snapshots:
-    def __init__(self, url: str | None, prefix: str) -> None:
-        self._prefix = prefix
-        self._resting_until = 0.0
-        self._redis = url and Redis.from_url(
-            url, socket_timeout=_PATIENCE_SECONDS, socket_connect_timeout=_PATIENCE_SECONDS, retry=Retry(NoBackoff(), 1)
-        )
+    def __init__(self, volatile: "Volatile") -> None:
+        self._volatile = volatile
 
-    async def get(self, key: str) -> bytes | str | None:
-        return await self._try(lambda redis: redis.get(f"{self._prefix}:snapshot:{key}"))
+    async def get(self, thread: Thread, shape: str) -> bytes | str | None:
+        return await self._volatile.attempt(lambda redis: redis.get(self._key(thread, shape)))
 
-    async def put(self, key: str, snapshot: bytes) -> None:
-        await self._try(lambda redis: redis.set(f"{self._prefix}:snapshot:{key}", snapshot, ex=_KEEP_SECONDS))
+    async def put(self, thread: Thread, shape: str, snapshot: bytes) -> None:
+        keys = self._key(thread, shape), self._bar(thread)
+        await self._volatile.attempt(lambda redis: redis.eval(_PUT_UNLESS_BARRED, 2, *keys, snapshot, _KEEP_SECONDS))
 
-    async def aclose(self) -> None:
-        if self._redis:
-            await self._redis.aclose()
+    async def erase(self, thread: Thread) -> None:
+        """Of every shape. This alone waits for Redis, which might come back with all that it held."""
 
-    async def _try(self, call: Callable[[Redis], Awaitable[T]]) -> T | None:
-        if not self._redis or time.monotonic() < self._resting_until:
-            return None
-        try:
-            return await call(self._redis)
-        except RedisError as error:
-            logger.warning("Going on without Redis for %d s: %r", _REST_SECONDS, error)
-            self._resting_until = time.monotonic() + _REST_SECONDS
-            return None
+        async def drop(redis: "Redis") -> bool:
+            await redis.set(self._bar(thread), 1, ex=_BARRED_SECONDS)
+            async for key in redis.scan_iter(self._key(thread, "*"), count=5000):
+                await redis.unlink(key)
+            return True
+
+        if self._volatile.configured and not await self._volatile.attempt(drop):
+            raise Outage("Redis is away, and may hold a snapshot of an erased thread")
+
+    def _key(self, thread: Thread, shape: str) -> str:
+        return f"{self._volatile.prefix}:snapshot:{thread.tenant}:{thread.id}:{shape}"
+
+    def _bar(self, thread: Thread) -> str:
+        return f"{self._volatile.prefix}:erased:{thread.tenant}:{thread.id}"

@@ -29,6 +29,8 @@ class ToolContext:
     skills: tuple[Skill, ...] = ()
     key: str
     """The same each time that this call is run, and for no other call."""
+    job: Job[RunTool] | None = None
+    """For a tool of the service that owns the calling thread."""
 
 
 class Hinted(Exception):
@@ -71,7 +73,10 @@ class Toolbox:
         call = job.work
         try:
             result = await self._run(
-                call, ToolContext(principal=call.principal, tables=call.tables, skills=call.skills, key=job.effect.id)
+                call,
+                ToolContext(
+                    principal=call.principal, tables=call.tables, skills=call.skills, key=job.effect.id, job=job
+                ),
             )
         except Hinted as hinted:
             result = hinted.hint

@@ -1,11 +1,14 @@
 """Wires the turn engine."""
 
+from functools import partial
 from pathlib import Path
 
 from treadle_contracts.agent_views import GetAgent, ListAgents
 from treadle_contracts.conversations.views import GetSession, Session
+from treadle_contracts.images import GetImage
 from treadle_contracts.models import CallModel
 from treadle_contracts.threads import Thread
+from treadle_runtime.collection.collector import Collector
 from treadle_runtime.database import Database
 from treadle_runtime.owner import Owner
 from treadle_runtime.process import run
@@ -16,11 +19,15 @@ from treadle_turns.agents.views import AgentViews
 from treadle_turns.conversation import delegation
 from treadle_turns.conversation.asking import Asking
 from treadle_turns.conversation.configuration import Configuration
+from treadle_turns.conversation.images import find_image
 from treadle_turns.conversation.kind import CONVERSATION
 from treadle_turns.conversation.planning import PLAN_TOOL
 from treadle_turns.history.projection import keep_history
 from treadle_turns.models.client import Models
+from treadle_turns.pacing.pacer import Pacer
 from treadle_turns.schedules.hosting import host_schedules
+from treadle_turns.search.tool import WebSearch
+from treadle_turns.spend.accounts import keep_accounts
 
 
 async def wire(service: Service) -> None:
@@ -30,9 +37,12 @@ async def wire(service: Service) -> None:
     models = await service.stack.enter_async_context(Models(settings.model_timeout_seconds))
     owner = Owner(service, database)
     host = owner.host(CONVERSATION, Configuration(resolver).consult)
-    service.execute(CallModel, Asking(host, models, service.queues, settings).call_model, slots=settings.model_slots)
+    budgets = keep_accounts(service, database, resolver)
+    asking = Asking(service, host, resolver, models, budgets, Pacer(service.volatile))
+    service.execute(CallModel, asking.call_model, slots=settings.model_slots)
     host_schedules(service, database, owner, host)
-    await service.offer(PLAN_TOOL, *SkillTools(resolver.workspaces).all(), decided=delegation.specs())
+    search = WebSearch(settings, host, models, budgets).tools()
+    await service.offer(PLAN_TOOL, *search, *SkillTools(resolver.workspaces).all(), decided=delegation.specs())
 
     async def session(query: GetSession) -> Session:
         return (await host.state(Thread(tenant=query.principal.tenant, id=query.conversation_id))).session
@@ -41,7 +51,9 @@ async def wire(service: Service) -> None:
     service.answer(ListAgents, agents.list)
     service.answer(GetAgent, agents.get)
     service.answer(GetSession, session)
+    service.answer(GetImage, partial(find_image, host))
     keep_history(service, database)
+    Collector(service, database).start()
 
 
 def main() -> None:

@@ -6,6 +6,7 @@ from treadle_contracts.identity import Principal
 from treadle_contracts.problems import Refused, not_found
 from treadle_turns.conversation.decision import Decision
 from treadle_turns.conversation.loop import end_turn
+from treadle_turns.models.vision import sees
 
 MAX_WAITING_MESSAGES = 100
 
@@ -18,6 +19,10 @@ def accept(decision: Decision, turn_id: str, principal: Principal, message: Send
     if running and len(conversation.waiting) + len(running.steering) >= MAX_WAITING_MESSAGES:
         detail = f"{MAX_WAITING_MESSAGES} messages are waiting already. Let them finish, or cancel some."
         raise Refused(429, "too_many_waiting", detail)
+    config = running.config if running and on_busy == "steer" else conversation.config
+    if message.images and config and (models := config.models_for("chat")) and not sees(models[0]):
+        detail = f"The model {models[0].name} cannot see images. Choose one with the capability vision, or send none."
+        raise Refused(422, "no_vision", detail)
     if running and on_busy == "interrupt":
         end_turn(decision, "cancelled")
     decision.record(

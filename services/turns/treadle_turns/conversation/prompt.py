@@ -6,8 +6,11 @@ from treadle_contracts.models import ModelRequest, UserMessage
 from treadle_contracts.threads import Recorded
 from treadle_contracts.values import Json
 from treadle_turns.conversation import checks, compaction
-from treadle_turns.conversation.state import Conversation
+from treadle_turns.conversation.state import Conversation, Turn
 from treadle_turns.models.wire import request_body
+
+BUDGETED_OUTPUT_TOKENS = 4096
+"""Under a budget every reply needs a limit, or its cost could not be reserved."""
 
 
 def model_request(conversation: Conversation, job: Job) -> ModelRequest:
@@ -17,10 +20,15 @@ def model_request(conversation: Conversation, job: Job) -> ModelRequest:
     """
     turn = conversation.turn
     assert turn
-    if job != "chat":
-        return (
-            compaction.request(conversation, turn) if job == "compaction" else checks.review_request(conversation, turn)
-        )
+    build = {"chat": _chat_request, "compaction": compaction.request, "review": checks.review_request}[job]
+    request = build(conversation, turn)
+    if turn.config.budgets and not request.model.max_output_tokens:
+        limited = request.model.model_copy(update={"max_output_tokens": BUDGETED_OUTPUT_TOKENS})
+        return request.model_copy(update={"model": limited})
+    return request
+
+
+def _chat_request(conversation: Conversation, turn: Turn) -> ModelRequest:
     config, model = turn.config, turn.models("chat")[0]
     tools = config.tools
     if model.tool_calling == "constrained":

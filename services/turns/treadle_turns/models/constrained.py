@@ -11,6 +11,7 @@ from treadle_turns.models.worked_examples import QUERY_EXAMPLES
 
 MAX_CALLS_PER_TURN = 4
 MAX_REPLY_TOKENS = 512
+"""Small models ramble."""
 MAX_RESULT_CHARACTERS = 1200
 """A digit can be a token, so one result of full length could fill a local model's context."""
 
@@ -24,8 +25,7 @@ Said = tuple[str, str]
 
 def constrained_fields(system: str, history: Sequence[ChatMessage], tools: Sequence[ToolDescription]) -> Json:
     """The part of a request's body that asks for `{"tool": …, "arguments": …}` or `{"answer": …}`."""
-    # Small models ramble, and sampling makes them worse at SQL.
-    limits = {"temperature": 0, "max_tokens": MAX_REPLY_TOKENS}
+    limits = {"temperature": 0}  # Sampling makes small models worse at SQL.
     if not tools:
         return {"messages": _joined([("system", system), *map(_in_words, history)]), **limits}
 

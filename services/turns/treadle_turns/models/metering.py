@@ -1,14 +1,20 @@
 """The usage and cost of a call: the provider's count where there is one, else an estimate that says so."""
 
-import json
 import math
 from typing import Any
+
+from pydantic_core import to_json
 
 from treadle_contracts.spend import Usage
 from treadle_contracts.values import Json
 from treadle_turns.models.prices import Price
 
 CHARACTERS_PER_TOKEN = 4
+USUAL_IMAGE_TOKENS = 1000
+MOST_IMAGE_TOKENS = 50_000
+"""gpt-4o-mini counts up to 48,169 for one."""
+MOST_UNSEEN_TOKENS = 1000
+"""What a provider adds to a prompt, such as its own instructions for tools."""
 
 
 def reported_usage(reported: Json, price: Price | None) -> Usage | None:
@@ -30,10 +36,26 @@ def reported_usage(reported: Json, price: Price | None) -> Usage | None:
     return _priced(usage, price, min(cache_writes, read - usage.cached_tokens))
 
 
-def estimated_usage(body: Json, reply_characters: int, price: Price | None) -> Usage:
-    prompt = json.dumps([body["messages"], body.get("tools", [])], ensure_ascii=False)
+def estimated_usage(body: Json, images: int, reply_characters: int, price: Price | None) -> Usage:
+    prompt = to_json([body["messages"], body.get("tools", [])]).decode()
     read, written = (math.ceil(size / CHARACTERS_PER_TOKEN) for size in (len(prompt), reply_characters))
+    read, written = read + images * USUAL_IMAGE_TOKENS, min(written, _output_limit(body) or written)
     return _priced(Usage(input_tokens=read, output_tokens=written, estimated=True), price)
+
+
+def most_usd(body: Json, images: int, price: Price) -> float:
+    """No token is shorter than a byte, and each is taken at the dearest rate that it could have."""
+    read, written = len(to_json(body)) + MOST_UNSEEN_TOKENS + images * MOST_IMAGE_TOKENS, _output_limit(body)
+    assert written, "a reply with no limit has no greatest cost"
+    return max(
+        read * max(rates.input, rates.cache_read, rates.cache_write) + written * max(rates.output, rates.reasoning)
+        for rates in price
+        if rates is price[0] or read > rates.above
+    )
+
+
+def _output_limit(body: Json) -> int | None:
+    return body.get("max_tokens") or body.get("max_completion_tokens")
 
 
 def _priced(usage: Usage, price: Price | None, cache_writes: int = 0) -> Usage:

@@ -7,6 +7,7 @@ from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from treadle_contracts.models import ModelChoice
 from treadle_contracts.values import Json
 
 _TABLE = "litellm/model_prices_and_context_window_backup.json"
@@ -31,11 +32,23 @@ FREE: Price = (Rates(0, 0, 0, 0, 0, 0),)
 
 
 class Prices:
-    def __init__(self, by_model: Mapping[str, Price]) -> None:
+    def __init__(self, by_model: Mapping[str, Price], by_search: Mapping[str, float]) -> None:
         self._by_model = by_model
+        self._by_search = by_search
 
     def of(self, model: str) -> Price | None:
         return FREE if model.startswith("local/") else self._by_model.get(model)
+
+    def of_choice(self, model: ModelChoice) -> Price | None:
+        """A price from the settings wins. It names no rate for writing to a cache, so that costs what input does."""
+        if not (stated := model.price):
+            return self.of(model.name)
+        cached = stated.input if stated.cached_input is None else stated.cached_input
+        return (Rates(0, *(rate / 1e6 for rate in (stated.input, cached, stated.input, stated.output, stated.output))),)
+
+    def of_search(self, provider: str) -> float | None:
+        """US dollars for one query with a few results."""
+        return self._by_search.get(f"{provider}/search")
 
 
 def load_prices() -> Prices:
@@ -47,12 +60,16 @@ def load_prices() -> Prices:
     # The best-known models are listed without their provider.
     bare = {f"{provider}/{name}": price for name, (provider, price) in priced.items() if "/" not in name}
     named = {name: price for name, (_, price) in priced.items() if "/" in name}
-    return Prices({name: shared.setdefault(price, price) for name, price in (bare | named).items()})
+    searches = {name: entry for name, entry in table.items() if isinstance(entry, float)}
+    return Prices({name: shared.setdefault(price, price) for name, price in (bare | named).items()}, searches)
 
 
 def _cut_down(entry: Json) -> Any:
     if not isinstance(entry.get("litellm_provider"), str):
         return entry
+    if entry.get("mode") == "search":
+        cost = (entry.get("tiered_pricing") or [entry])[0].get("input_cost_per_query")
+        return None if cost is None else float(cost)
     if entry.get("mode") not in {"chat", "responses"}:
         return None
     tiers = [_rates(tier, int(tier["range"][0])) for tier in entry.get("tiered_pricing", ()) if "range" in tier]

@@ -36,6 +36,8 @@ def evolve_turns(conversation: Conversation, event: ConversationEvent) -> Conver
 
 def _accept(conversation: Conversation, event: events.MessageAccepted) -> Conversation:
     message, running = UserMessage(text=event.text, images=event.images), conversation.turn
+    if event.images:
+        conversation = replace(conversation, images=(*conversation.images, *event.images))
     if running and event.steers:
         steered = replace(
             running, steering=(*running.steering, message), steered_by=(*running.steered_by, event.turn_id)

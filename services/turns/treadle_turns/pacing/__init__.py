@@ -1,0 +1,1 @@
+"""Shares a provider's rate limits among tenants, across replicas."""

@@ -1,0 +1,1 @@
+"""What calls cost: the ledger that follows the log, and the budgets that are held against it."""
