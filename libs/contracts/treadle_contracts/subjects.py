@@ -1,6 +1,7 @@
 """Every NATS subject and stream name of one installation."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from treadle_contracts.threads import OWNERS, Thread
 
@@ -34,6 +35,13 @@ class Subjects:
     def effects(self, service: str, lane: str) -> str:
         return f"{self.prefix}.effect.{service}.{lane}.>"
 
+    def effects_of(self, thread: Thread) -> str:
+        return f"{self.prefix}.effect.*.*.{thread.tenant}.{thread.id}.*"
+
+    def queued(self, token: Literal["command", "effect", "dead"], tenant: str) -> str:
+        """All that a tenant has in one of the queues."""
+        return f"{self.prefix}.{token}.*.*.{tenant}.>"
+
     def outcome(self, thread: Thread, sequence: int) -> str:
         return self.effect(OWNERS[thread.kind], OUTCOME, thread, sequence)
 
@@ -48,6 +56,14 @@ class Subjects:
     def dead(self, subject: str) -> str:
         """Where a command, effect or outcome goes when it keeps failing: its own subject, from the service on."""
         return f"{self.prefix}.dead.{subject.split('.', 2)[2]}"
+
+    def dead_of(self, thread: Thread) -> tuple[str, str]:
+        """Of its commands, and of its effects and outcomes."""
+        return self.dead(self.command(thread)), self.dead(self.effects_of(thread))
+
+    def purged(self, service: str) -> str:
+        """Tells a service's replicas to drop a thread from memory."""
+        return f"{self.prefix}.purged.{service}"
 
     def withdrawn(self, service: str, lane: str) -> str:
         """Tells a service's executors at once that an effect is no longer wanted."""

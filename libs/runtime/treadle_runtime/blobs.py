@@ -8,19 +8,23 @@ import asyncio
 import base64
 import hashlib
 import json
+import time
 import uuid
-from collections.abc import AsyncIterable, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator
 from contextlib import suppress
 from pathlib import Path
 
 from nats.aio.client import Client
 from nats.js.api import DiscardPolicy, StreamConfig
 
+from treadle_contracts.problems import Refused
 from treadle_contracts.values import Blob
 from treadle_runtime.outages import OUTAGES
-from treadle_runtime.streams import Conflict, Stream
+from treadle_runtime.streams import Conflict, Stream, ask_jetstream
 
 CHUNK_BYTES = 512 * 2**10
+STALL_SECONDS = 600
+"""An upload that stores no chunk for this long fails, so the collector can take one that is idler for dead."""
 
 
 class MissingBlob(Exception):
@@ -37,7 +41,7 @@ class Blobs:
     async def put(self, tenant: str, data: bytes) -> Blob:
         blob = Blob(sha256=hashlib.sha256(data).hexdigest(), size=len(data))
         bucket = await self._bucket(tenant)
-        if await bucket.last(self._description(tenant, blob)):
+        if await _renew(bucket, self._description(tenant, blob.sha256)):
             return blob
 
         async def whole() -> AsyncIterator[bytes]:
@@ -58,7 +62,7 @@ class Blobs:
         subject = self._subject(tenant, "C", upload)
         sha256, size, count = hashlib.sha256(), 0, 0
         try:
-            async for chunk in _in_chunks(pieces):
+            async for chunk in _unstalled(_in_chunks(pieces)):
                 await bucket.publish(subject, chunk)
                 sha256.update(chunk)
                 size, count = size + len(chunk), count + 1
@@ -75,10 +79,13 @@ class Blobs:
             "chunks": count,
             "digest": f"SHA-256={base64.urlsafe_b64encode(sha256.digest()).decode()}",
         }
-        try:
-            await bucket.append(self._description(tenant, blob), json.dumps(description).encode(), after=0)
-        except Conflict:
-            await bucket.purge(subject)  # The same bytes are there already, and the first copy stays.
+        described = self._description(tenant, blob.sha256)
+        while not await _renew(bucket, described):
+            with suppress(Conflict):
+                await bucket.append(described, json.dumps(description).encode(), after=0)
+                return blob
+        # The same bytes are there already, and the first copy stays.
+        await bucket.purge(subject)
         return blob
 
     async def get(self, tenant: str, blob: Blob) -> bytes:
@@ -89,15 +96,68 @@ class Blobs:
             async for chunk in self.chunks(tenant, blob):
                 await asyncio.to_thread(file.write, chunk)
 
-    async def chunks(self, tenant: str, blob: Blob) -> AsyncIterator[bytes]:
+    async def chunks(self, tenant: str, blob: Blob) -> AsyncGenerator[bytes]:
         bucket, sha256 = await self._bucket(tenant), hashlib.sha256()
-        if description := await bucket.last(self._description(tenant, blob)):
+        if description := await bucket.last(self._description(tenant, blob.sha256)):
             async for page in bucket.pages(self._subject(tenant, "C", json.loads(description.data)["nuid"])):
                 for chunk in page:
                     sha256.update(chunk.data)
                     yield chunk.data
         if sha256.hexdigest() != blob.sha256:
             raise MissingBlob(tenant, blob)
+
+    async def peek(self, tenant: str, sha256: str) -> bytes:
+        """A blob's first chunk, or nothing if there is no such blob."""
+        bucket = await self._bucket(tenant)
+        if description := await bucket.last(self._description(tenant, sha256)):
+            first = await bucket.next(self._subject(tenant, "C", json.loads(description.data)["nuid"]))
+            return first.data if first else b""
+        return b""
+
+    async def tenants(self) -> list[str]:
+        """Those that have a store."""
+        names, prefix = list[str](), f"OBJ_{self._bucket_name('')}"
+        while True:
+            reply = await ask_jetstream(self._connection, "STREAM.NAMES", {"offset": len(names)})
+            names += reply["streams"] or ()
+            if not reply["streams"] or len(names) >= reply["total"]:
+                return [name.removeprefix(prefix) for name in names if name.startswith(prefix)]
+
+    async def stored(self, tenant: str, *, batch: int) -> AsyncIterator[dict[str, int]]:
+        """The position of each blob's last write, by its hash."""
+        found: dict[str, int] = {}
+        async for page in (await self._bucket(tenant)).pages(self._subject(tenant, "M", "*")):
+            for position, description in page:
+                found[json.loads(description)["name"]] = position
+                if len(found) == batch:
+                    yield found
+                    found = {}
+        if found:
+            yield found
+
+    async def unfinished(self, tenant: str) -> AsyncIterator[dict[str, int]]:
+        """The position of the last chunk of each upload that is not a blob, by its id."""
+        bucket = await self._bucket(tenant)
+        async for subjects in bucket.subjects(self._subject(tenant, "C", "*")):
+            uploads = {subject.rpartition(".")[2]: subject for subject in subjects}
+            async for page in bucket.pages(self._subject(tenant, "M", "*")):
+                for description in page:
+                    uploads.pop(json.loads(description.data)["nuid"], None)
+            yield {upload: last.position for upload, subject in uploads.items() if (last := await bucket.last(subject))}
+
+    async def delete(self, tenant: str, sha256: str, position: int) -> None:
+        """Only the collector calls this. It spares a blob that has been written again since `position`."""
+        bucket, described = await self._bucket(tenant), self._description(tenant, sha256)
+        if not (seen := await bucket.last(described)) or seen.position != position:
+            return
+        # A renewal either comes first, and lies above this purge, or finds nothing to renew and writes a new copy.
+        await bucket.purge(described, below=position + 1)
+        if not (renewed := await bucket.last(described)) or renewed.data != seen.data:
+            await bucket.purge(self._subject(tenant, "C", json.loads(seen.data)["nuid"]))
+
+    async def abandon(self, tenant: str, upload: str, position: int) -> None:
+        """Only the collector calls this."""
+        await (await self._bucket(tenant)).purge(self._subject(tenant, "C", upload), below=position + 1)
 
     async def _bucket(self, tenant: str) -> Stream:
         config = StreamConfig(
@@ -118,8 +178,27 @@ class Blobs:
     def _subject(self, tenant: str, part: str, name: str) -> str:
         return f"$O.{self._bucket_name(tenant)}.{part}.{name}"
 
-    def _description(self, tenant: str, blob: Blob) -> str:
-        return self._subject(tenant, "M", base64.urlsafe_b64encode(blob.sha256.encode()).decode())
+    def _description(self, tenant: str, sha256: str) -> str:
+        return self._subject(tenant, "M", base64.urlsafe_b64encode(sha256.encode()).decode())
+
+
+async def _renew(bucket: Stream, described: str) -> bool:
+    """Writes a blob's description again, if it has one, so that the collector grants it a new grace period."""
+    while last := await bucket.last(described):
+        with suppress(Conflict):
+            await bucket.append(described, last.data, after=last.position, replacing=True)
+            return True
+    return False
+
+
+async def _unstalled(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+    while True:
+        asked_at, chunk = time.monotonic(), await anext(chunks, None)
+        if time.monotonic() - asked_at > STALL_SECONDS:
+            raise Refused(408, "upload_stalled", f"The upload stalled for over {STALL_SECONDS} s. Send it again.")
+        if chunk is None:
+            return
+        yield chunk
 
 
 async def _in_chunks(pieces: AsyncIterable[bytes]) -> AsyncIterator[bytes]:

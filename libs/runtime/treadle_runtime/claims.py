@@ -18,8 +18,12 @@ _UNKNOWN = Failed(
 )
 
 
+def call_thread(effect: Effect[Any]) -> Thread:
+    return Thread.derive(effect.thread.tenant, "call", effect.id)
+
+
 async def run_once(log: Log, effect: Effect[Any], run: Callable[[], Awaitable[Tagged]]) -> Tagged:
-    thread, claimant = Thread.derive(effect.thread.tenant, "call", effect.id), uuid.uuid4().hex
+    thread, claimant = call_thread(effect), uuid.uuid4().hex
 
     async def record(sequence: int, event: Tagged, *, after: int) -> tuple[int, AnyCommit]:
         """Returns whichever commit took that place: ours, a rival's, or ours from a try whose answer was lost."""

@@ -13,6 +13,7 @@ CrashPoint = Literal[
     "executor.after_run",
     "executor.after_publish",
     "projection.before_commit",
+    "purge.after_log",
 ]
 
 

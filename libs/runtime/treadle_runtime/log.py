@@ -65,6 +65,11 @@ class Log:
         last = await self._stream.last(self._subjects.log(thread))
         return last is not None and sequence in _Awaited.model_validate_json(last.data).awaits
 
+    async def awaited(self, thread: Thread) -> AsyncIterator[dict[int, tuple[int, ...]]]:
+        """What each of its commits awaited, by position, in pages. No blob is read."""
+        async for page in self._stream.pages(self._subjects.log(thread)):
+            yield {position: _Awaited.model_validate_json(data).awaits for position, data in page}
+
     async def length(self, thread: Thread) -> int:
         last = await self._stream.last(self._subjects.log(thread))
         return (await self.open(last, AnyCommit)).commit.sequence if last else 0

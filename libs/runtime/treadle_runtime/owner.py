@@ -4,17 +4,18 @@ import asyncio
 import logging
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 from nats.aio.msg import Msg
 from pydantic_core import to_json
 
-from treadle_contracts.effects import Done, Failed, Send, Timer
+from treadle_contracts.effects import Done, Failed, Purge, Send, Timer
 from treadle_contracts.kinds import Kind
 from treadle_contracts.problems import key_reused, not_found
 from treadle_contracts.subjects import OUTCOME
-from treadle_contracts.threads import CommandRefused, Commit, Input, Receipt
+from treadle_contracts.threads import CommandRefused, Commit, Input, Receipt, Thread
 from treadle_contracts.values import Opaque, Tagged
 from treadle_runtime.consumer import Lane, Later
 from treadle_runtime.database import Database
@@ -23,6 +24,7 @@ from treadle_runtime.host import Consult, Host
 from treadle_runtime.log import Entry
 from treadle_runtime.open_threads import OpenThreads
 from treadle_runtime.outages import OUTAGES
+from treadle_runtime.purging import purge
 from treadle_runtime.service import Service
 from treadle_runtime.streams import Stored
 from treadle_runtime.telemetry import trace_headers
@@ -33,6 +35,7 @@ B = TypeVar("B", bound=Tagged)
 E = TypeVar("E", bound=Tagged)
 
 _SLOTS = 256
+_PURGE_SLOTS = 8
 
 
 @dataclass
@@ -68,6 +71,8 @@ class Owner:
             )
         service.execute(Timer, self._wait, slots=_SLOTS)
         service.execute(Send, self._send, slots=_SLOTS)
+        service.execute(Purge, partial(purge, service), slots=_PURGE_SLOTS)
+        service.subscribe(subjects.purged(name), self._forget)
 
     def host(self, kind: Kind[S, B, E], consult: Consult[S, B] | None = None) -> Host[S, B, E]:
         host = self._hosts[kind.name] = self._service.hosts[kind.name] = Host(self._service, kind, consult)
@@ -117,6 +122,10 @@ class Owner:
         except Exception:
             logger.exception("The failure of %s could not be recorded in its thread", message.subject)
         await self._service.queues.bury(message, reason)
+
+    async def _forget(self, message: Msg) -> None:
+        thread = Thread.model_validate_json(message.data)
+        self._hosts[thread.kind].forget(thread)
 
     async def _wait(self, job: Job[Timer]) -> Done:
         if (left := (job.work.due_at - datetime.now(UTC)).total_seconds()) > 0:

@@ -45,6 +45,7 @@ class Projection(Generic[C]):
         self._apply = apply
         self._advancing = asyncio.Lock()
         service.repeat(self.catch_up, every=FOLLOW_SECONDS)
+        service.after_purge.append(lambda _: self.catch_up())
 
     @asynccontextmanager
     async def current(self) -> AsyncIterator[AsyncConnection]:

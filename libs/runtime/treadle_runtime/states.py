@@ -40,9 +40,12 @@ class States(Generic[S]):
         """Maybe stale. A thread that is not in memory is taken to be new, until the log's guard says otherwise."""
         return self._recent.get(thread, self._empty)
 
+    def forget(self, thread: Thread) -> None:
+        self._recent.pop(thread, None)
+
     async def catch_up(self, thread: Thread, known: Known[S]) -> Known[S]:
         """The state at the thread's true end. It is `known` itself if nothing has happened since."""
-        if not known.position and (snapshot := await self._snapshots.get(self._key(thread))):
+        if not known.position and (snapshot := await self._snapshots.get(thread, self._shape)):
             known = self._adapter.validate_json(snapshot)
         return await self._read_on(thread, known)
 
@@ -62,10 +65,7 @@ class States(Generic[S]):
     async def remember(self, thread: Thread, known: Known[S], *, since: Known[S]) -> None:
         self._recent[thread] = known
         if known.folded.sequence // SNAPSHOT_EVERY != since.folded.sequence // SNAPSHOT_EVERY:
-            await self._snapshots.put(self._key(thread), self._adapter.dump_json(known))
-
-    def _key(self, thread: Thread) -> str:
-        return f"{thread.tenant}:{thread.id}:{self._shape}"
+            await self._snapshots.put(thread, self._shape, self._adapter.dump_json(known))
 
     @cached_property
     def _shape(self) -> str:

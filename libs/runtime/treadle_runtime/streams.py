@@ -11,6 +11,7 @@ from nats.aio.msg import Msg
 from nats.js.api import StreamConfig
 from nats.js.errors import APIError, NotFoundError
 
+from treadle_contracts.values import Json
 from treadle_runtime.outages import Outage
 from treadle_runtime.telemetry import trace_headers
 
@@ -28,6 +29,15 @@ class Stored(NamedTuple):
 
 class Conflict(Exception):
     """Another writer got to the subject first."""
+
+
+async def ask_jetstream(connection: Client, endpoint: str, request: Mapping[str, object]) -> Json:
+    """For the parts of the server's API that nats-py leaves out. That there is no such message is no error."""
+    reply = await connection.request(f"$JS.API.{endpoint}", json.dumps(request).encode(), _TIMEOUT_SECONDS)
+    answer: Json = json.loads(reply.data)
+    if (error := answer.get("error")) and error.get("err_code") != _NO_MESSAGE:
+        raise APIError.from_error(error)
+    return answer
 
 
 class Stream:
@@ -51,17 +61,29 @@ class Stream:
     async def publish(self, subject: str, data: bytes, headers: Mapping[str, str] | None = None) -> int:
         return (await self._jetstream.publish(subject, data, headers=trace_headers() | dict(headers or {}))).seq
 
-    async def append(self, subject: str, data: bytes, *, after: int) -> int:
+    async def append(self, subject: str, data: bytes, *, after: int, replacing: bool = False) -> int:
         """Publish only if the subject's last message is at `after`, or, for 0, if it has none."""
+        headers = {"Nats-Expected-Last-Subject-Sequence": str(after)} | ({"Nats-Rollup": "sub"} if replacing else {})
         try:
-            return await self.publish(subject, data, {"Nats-Expected-Last-Subject-Sequence": str(after)})
+            return await self.publish(subject, data, headers)
         except APIError as error:
             if error.err_code in _WRONG_LAST_SEQUENCE:
                 raise Conflict from error
             raise
 
-    async def purge(self, subject: str) -> None:
-        await self._jetstream.purge_stream(self.name, subject=subject)
+    async def purge(self, subject: str, *, below: int | None = None) -> None:
+        if below != 1:  # Nothing is below the first position, and the server would take 1 to mean "everything".
+            await self._jetstream.purge_stream(self.name, seq=below, subject=subject)
+
+    async def subjects(self, pattern: str) -> AsyncIterator[list[str]]:
+        """Those that hold a message, in the server's pages of 100,000."""
+        offset = 0
+        while True:
+            request = {"subjects_filter": pattern, "offset": offset}
+            reply = await ask_jetstream(self._connection, f"STREAM.INFO.{self.name}", request)
+            yield (page := list(reply["state"].get("subjects") or ()))
+            if not page or (offset := offset + len(page)) >= reply["total"]:
+                return
 
     async def last(self, subject: str) -> Stored | None:
         return await self._ask_leader({"last_by_subj": subject})
@@ -77,15 +99,8 @@ class Stream:
             yield page
 
     async def _ask_leader(self, request: Mapping[str, object]) -> Stored | None:
-        subject = f"$JS.API.STREAM.MSG.GET.{self.name}"
-        reply = json.loads(
-            (await self._connection.request(subject, json.dumps(request).encode(), _TIMEOUT_SECONDS)).data
-        )
-        if error := reply.get("error"):
-            if error.get("err_code") == _NO_MESSAGE:
-                return None
-            raise APIError.from_error(error)
-        return Stored(reply["message"]["seq"], base64.b64decode(reply["message"].get("data", "")))
+        message = (await ask_jetstream(self._connection, f"STREAM.MSG.GET.{self.name}", request)).get("message")
+        return Stored(message["seq"], base64.b64decode(message.get("data", ""))) if message else None
 
     async def _page(self, subject: str, *, after: int) -> list[Stored]:
         page: list[Stored] = []

@@ -44,7 +44,7 @@ async def rename_conversation(id: str, body: Renaming, caller: Writer) -> Respon
 async def list_messages(
     id: str, caller: Reader, cursor: PairCursor = "", limit: Limit = 100, backwards: bool = False
 ) -> views.MessagePage:
-    """Oldest first within a page. With `backwards`, the first page is the newest, and its cursor leads to older ones."""
+    """Oldest first within a page. With `backwards`, the first page is the newest, and the next is older."""
     await caller.thread(id, "conversation")
     query = views.ListMessages(
         principal=caller.principal, conversation_id=id, cursor=_pair(cursor), limit=limit, backwards=backwards

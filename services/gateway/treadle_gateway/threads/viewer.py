@@ -9,7 +9,9 @@ from typing import Any, Generic, TypeVar
 
 from nats.aio.msg import Msg
 
+from treadle_contracts.conversations.events import ConversationErased
 from treadle_contracts.display import Delta
+from treadle_contracts.problems import not_found
 from treadle_contracts.subjects import DELEGATES
 from treadle_contracts.threads import Commit, Thread
 from treadle_gateway.threads.feed import Feed, Mailbox
@@ -66,6 +68,8 @@ class Viewer(Generic[C]):
             async with asyncio.timeout(seconds), aclosing(self.follow()) as items:
                 async for item in items:
                     for event in item.events if isinstance(item, Commit) else ():
+                        if isinstance(event.data, ConversationErased):
+                            raise not_found("conversation")
                         if (picked := pick(event.data)) is not None:
                             return picked
         return None

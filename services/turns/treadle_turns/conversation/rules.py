@@ -17,7 +17,8 @@ def decide(conversation: Conversation, received: Input[ConversationInput]) -> li
     decision, forks = Decision(conversation, received.at), isinstance(received.body, commands.ForkConversation)
     if received.effect:
         _take_outcome(decision, received.effect, received.body)
-    elif received.principal and (forks or not conversation.erased):
+    elif received.principal and (not conversation.erased or conversation.id != received.thread.id):
+        # An erased conversation records no command. A fork of one is decided on its copy, and is refused.
         try:
             _take_command(decision, received, received.principal)
         except Refused as refused:

@@ -1,5 +1,6 @@
 """What a run of commits changes in the history's tables. It needs no earlier row, so it is written without a read."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -14,7 +15,10 @@ from treadle_contracts.values import Json, storable
 TITLE_CHARACTERS = 80
 SEARCHED_CHARACTERS = 200_000
 PIECE_CHARACTERS = 2000
-"""A tsvector holds 1 MB, and Postgres's parser takes quadratic time over some texts, so it is given small pieces."""
+"""A tsvector holds only 1 MB, and a snippet costs as much as the text that it is cut from."""
+
+_LONG_RUN = re.compile(r"(\S{100})(?=\S)")
+"""Postgres's parser takes quadratic time over some runs with no space, such as `a_a_a_`, so they are broken up."""
 
 _PASSING = {"idle", "progress", "cost"}
 _UNCHANGED = dict.fromkeys(("title", "opening", "active_at", "activity", "stream_cursor"))
@@ -78,11 +82,11 @@ def _title(text: str) -> str | None:
 
 
 def _pieces(place: Json, text: str) -> Iterator[Json]:
-    text, start = storable(text[:SEARCHED_CHARACTERS]), 0
+    text, start = _LONG_RUN.sub(r"\1 ", storable(text[:SEARCHED_CHARACTERS])), 0
     while start < len(text):
         end = start + PIECE_CHARACTERS
         if end < len(text):
-            end = max(text.rfind(gap, end - PIECE_CHARACTERS // 2, end) for gap in " \n") + 1 or end
+            end = max(text.rfind(gap, end - PIECE_CHARACTERS // 2, end) for gap in " \t\n") + 1 or end
         yield place | {"piece": start, "text": text[start:end]}
         start = end
 

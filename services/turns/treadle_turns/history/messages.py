@@ -62,7 +62,7 @@ class Messages:
 
 @dataclass(frozen=True)
 class _AsOf:
-    """A conversation's rows up to one event, so that a page agrees with its stream cursor whatever is written meanwhile."""
+    """A conversation's rows up to one event, so that a page agrees with its cursor whatever is added meanwhile."""
 
     connection: AsyncConnection
     thread: Thread

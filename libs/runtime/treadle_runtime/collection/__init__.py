@@ -1,0 +1,1 @@
+"""The one mark-and-sweep collector of blobs."""
