@@ -61,7 +61,7 @@ async def platform(servers, shared_model, own_model, tmp_path_factory):
         "secrets_dir": "secrets",
         "model_secret": "KEY",
         "models": {
-            "openai/big": {"url": shared_model.url},
+            "openai/big": {"url": shared_model.url, "capabilities": ["structured_output"]},
             "openai/flaky": {"url": shared_model.url, "fallbacks": ["openai/big"]},
         },
         "tenants": {
@@ -178,6 +178,13 @@ async def test_an_answer_is_repaired_to_fit_the_schema_within_its_attempts(api, 
     assert json.dumps(SCHEMA) in model.requests[0]["messages"][0]["content"]
     assert "$.total" in told(model.requests[1])
     assert of_type(await api.turn(conversation, "Again"), "error")[0]["code"] == "invalid_answer"
+
+
+async def test_only_a_model_with_the_capability_is_sent_the_schema_to_enforce(api, model):
+    model.script, conversation = [Reply('{"total": 4}')] * 2, await api.conversation(agent="typed")
+    for name in ("openai/scripted", "openai/big"):
+        assert (await api.turn(conversation, "Go", model=name))[-1]["data"]["output"] == {"total": 4}
+    assert ["response_format" in request for request in model.requests] == [False, True]
 
 
 async def test_a_validator_sends_an_answer_back(api, model):

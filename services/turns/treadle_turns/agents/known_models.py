@@ -1,16 +1,13 @@
 """What LiteLLM's packaged table says that models can do, read without importing LiteLLM."""
 
-import json
 from collections.abc import Collection
-from importlib.metadata import distribution
-from pathlib import Path
 from typing import Any
 
 from treadle_contracts.models import ModelCapability
 from treadle_contracts.values import Json
 from treadle_runtime.tenancy import ModelSettings
+from treadle_turns.models.litellm_table import read_table
 
-_TABLE = "litellm/model_prices_and_context_window_backup.json"
 _FLAGS: dict[ModelCapability, str] = {
     "vision": "supports_vision",
     "structured_output": "supports_response_schema",
@@ -22,7 +19,7 @@ def known_models(names: Collection[str]) -> dict[str, ModelSettings]:
     """Blocks for about a tenth of a second, unless every model is local."""
     if all(name.startswith("local/") for name in names):
         return {}
-    table = json.loads(Path(str(distribution("litellm").locate_file(_TABLE))).read_bytes(), object_hook=_cut_down)
+    table = read_table(_cut_down)
     known = {}
     for name in names:
         provider, _, bare = name.partition("/")

@@ -1,16 +1,13 @@
 """What tokens cost, from the table that LiteLLM ships, read without importing it."""
 
-import json
 import re
 from collections.abc import Mapping
-from importlib.metadata import distribution
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from treadle_contracts.models import ModelChoice
 from treadle_contracts.values import Json
+from treadle_turns.models.litellm_table import read_table
 
-_TABLE = "litellm/model_prices_and_context_window_backup.json"
 _LONG_PROMPT = re.compile(r"input_cost_per_token(_above_(\d+)k_tokens)")
 
 
@@ -52,9 +49,8 @@ class Prices:
 
 
 def load_prices() -> Prices:
-    """Blocks for about a tenth of a second. Entries are cut down as they are parsed, so the table is never whole."""
-    path = Path(str(distribution("litellm").locate_file(_TABLE)))
-    table = json.loads(path.read_bytes(), object_hook=_cut_down)
+    """Blocks for about a tenth of a second."""
+    table = read_table(_cut_down)
     priced = {name: entry for name, entry in table.items() if isinstance(entry, tuple)}
     shared: dict[Price, Price] = {}
     # The best-known models are listed without their provider.
