@@ -74,7 +74,7 @@ async def test_replay_rebuilds_each_request_as_it_was_sent_without_the_model(tre
     assert [request["body"]["messages"] for request in whole["requests"]] == [r["messages"] for r in model.requests]
     assert [(f["cursor"], f["data"]) for f in whole["frames"]] == [(f["id"], f["data"]) for f in frames]
     assert (whole["state"]["turn"], whole["pending"]) == (None, [])
-    assert partial["state"]["turn"]["text"] == "What is one?"
+    assert partial["state"]["turn"]["message"]["text"] == "What is one?"
     assert [(pending["sequence"], pending["work"]["name"]) for pending in partial["pending"]] == [(called, "query")]
 
 
@@ -89,7 +89,14 @@ async def test_no_markup_or_escape_sequence_gets_through(treadle, conversation, 
     text = "[red]x[/nothing] :smile: \x1b]0;title\x07 \x9b2J"
     model.script = [Reply(calls=[Call("query", {"sql": f"SELECT '{text}' AS t"})]), Reply(text)]
     asked = await treadle("ask", "-c", conversation, text)
-    for shown in [asked, *await asyncio.gather(treadle("log", conversation), treadle("replay", conversation))]:
+    for shown in [
+        asked,
+        *await asyncio.gather(
+            treadle("log", conversation),
+            treadle("replay", conversation, "--prompt"),
+            treadle("conversations", "show", conversation),
+        ),
+    ]:
         assert "[red]x[/nothing] :smile:" in shown.out
         assert not set("\x1b\x07\x9b") & set(shown.out + shown.err)
 
@@ -113,8 +120,10 @@ async def test_a_failure_is_a_message_and_a_status(treadle, conversation, model,
             "absent.csv": treadle("ask", "--file", "absent.csv", "Hi"),
             "empty": treadle("ask", "--file", "empty.csv", "Hi"),
             "No such model": treadle("ask", "Hi"),
-            "There is no such thread": treadle("chat", "--conversation", "nonsense"),
+            "There is no such conversation": treadle("chat", "--conversation", "nonsense"),
             "has no event 99": treadle("replay", conversation, "--at", "99"),
+            "--budget-usd": treadle("ask", "--budget-usd", "nan", "Hi"),
+            "as in query=ask": treadle("ask", "--approval", "query", "Hi"),
             "There is no service": treadle("serve", "nonsense"),
         }
         for words, failed in zip(failures, await asyncio.gather(*failures.values()), strict=True):
@@ -123,6 +132,7 @@ async def test_a_failure_is_a_message_and_a_status(treadle, conversation, model,
 
 
 def test_a_service_starts_without_loading_the_client():
-    listing = "import sys, treadle.cli; print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", listing], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"aiohttp", "httpx", "pydantic", "rich"} & set(loaded)
+    listing = "import atexit, sys, treadle.cli; atexit.register(lambda: print(*sys.modules)); treadle.cli.main()"
+    loaded = subprocess.run([sys.executable, "-c", listing, "serve", "nothing"], capture_output=True, text=True)
+    assert "treadle.cli.stack" in loaded.stdout.split()
+    assert not {"aiohttp", "httpx", "treadle.sdk", "treadle_contracts"} & set(loaded.stdout.split())

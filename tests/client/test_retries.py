@@ -110,7 +110,8 @@ async def answering(*answers):
 
 async def test_a_call_waits_through_an_outage_and_a_slow_tool_under_one_key():
     outage = Refused(503, "unavailable", "Try again.").problem.model_dump()
-    async with answering((503, outage), (202, {}), (200, {"kind": "ok", "data": {"n": 1}})) as (client, keys):
+    running = {"conversation_id": "conversation_1", "call_id": "call_1", "status": "running"}
+    async with answering((503, outage), (202, running), (200, {"kind": "ok", "data": {"n": 1}})) as (client, keys):
         assert (await client.tools.call("slow")).data == {"n": 1}
     assert keys[0]
     assert keys == [keys[0]] * 3

@@ -95,7 +95,7 @@ async def test_a_new_tenants_key_is_used_from_the_environment(platform, conversa
     monkeypatch.setenv("TREADLE_API_KEY", key.key)
     async with Client() as ada:
         own = await ada.conversations.create()
-        assert (await anext(ada.threads.events(own.id))).data["owner"] == "ada"
+        assert (await anext(ada.threads.events(own.id))).data["owner"]["user"] == "ada"
 
 
 @pytest.mark.parametrize("wrong", ["conversation_" + "0" * 24, "a/b?c#d", "..", "", "\udcff"])

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from treadle.sdk import Client, Frame, TreadleError, Turn
+    from treadle.sdk import AwaitingApproval, Choices, Client, Frame, TreadleError, Turn
 else:
 
     def __getattr__(name: str) -> object:
@@ -15,4 +15,4 @@ else:
         return getattr(sdk, name)
 
 
-__all__ = ["Client", "Frame", "TreadleError", "Turn"]
+__all__ = ["AwaitingApproval", "Choices", "Client", "Frame", "TreadleError", "Turn"]

@@ -1,8 +1,23 @@
-"""The `treadle` command.
+"""The `treadle` command."""
 
-Every service process starts here, so `commands` only declares them, and each imports its work when it runs.
-"""
+import sys
 
-from treadle.cli.commands import main
+from typer import Typer
 
-__all__ = ["main"]
+from treadle.cli.stack import demo, serve, up
+
+
+def main() -> None:
+    app = Typer(
+        help="Treadle: a self-hosted agent platform in which every thread is an event log.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+    )
+    for command in (demo, up, serve):
+        app.command(rich_help_panel="Run Treadle")(command)
+    if sys.argv[1:2] not in (["serve"], ["up"]):  # Every service process starts here, and needs no HTTP client.
+        from treadle.cli.commands import add_client_commands
+
+        add_client_commands(app)
+    app(prog_name="treadle")

@@ -23,18 +23,18 @@ def first_interrupt() -> Iterator[asyncio.Event]:
         signal.signal(signal.SIGINT, before)
 
 
-def read_line() -> str | None:
+def read_line(prompt: str = "") -> str | None:
     """The next line of input, or None after Ctrl-D or Ctrl-C.
 
-    It blocks the event loop, which has nothing to do between turns: a thread could not be interrupted.
+    It blocks the event loop, which has nothing to do while a person is asked: a thread could not be interrupted.
     """
-    interactive = sys.stdin.isatty() and sys.stdout.isatty()
+    interactive = prompt and sys.stdin.isatty() and sys.stdout.isatty()
     if interactive:
         with suppress(ImportError):
             import readline  # noqa: F401 - gives input() line editing and a history
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
-        return input("\n> " if interactive else "")
+        return input(prompt if interactive else "")
     except (EOFError, KeyboardInterrupt):
         if interactive:
             print()

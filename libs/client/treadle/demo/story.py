@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 
 from treadle.demo.stack import Stack, running_stack
 from treadle.sdk import Client
+from treadle.terminal.activity import describe_dataset
 from treadle.terminal.answers import Answer
 from treadle.terminal.errors import CommandError
 from treadle.terminal.events import show_event
@@ -36,7 +37,7 @@ async def _tell(stack: Stack, screen: Screen) -> None:
         screen.line("\n2. Upload the Palmer penguins (CC0; Kristen Gorman and Palmer Station LTER)", _STEP)
         conversation = await client.conversations.create()
         with resources.as_file(resources.files("treadle.demo") / "penguins.csv") as penguins:
-            transcript.show_dataset(await client.datasets.upload(penguins, conversation_id=conversation.id))
+            transcript.note(describe_dataset(await client.datasets.upload(penguins, conversation_id=conversation.id)))
 
         screen.line(f"\n3. Ask: {QUESTION}", _STEP)
         transcript.note("A model that runs on a small CPU can be silent for half a minute before each reply.")

@@ -1,8 +1,9 @@
 """The HTTP API in Python: a file for each group of routes, all on one transport."""
 
 from treadle.sdk.client import Client
-from treadle.sdk.conversations import Turn
-from treadle.sdk.errors import TreadleError
+from treadle.sdk.errors import AwaitingApproval, TreadleError
 from treadle.sdk.streams import Frame
+from treadle.sdk.turns import Turn
+from treadle_contracts.agents import Choices
 
-__all__ = ["Client", "Frame", "TreadleError", "Turn"]
+__all__ = ["AwaitingApproval", "Choices", "Client", "Frame", "TreadleError", "Turn"]

@@ -1,9 +1,13 @@
 import os
 from typing import Self
 
+from treadle.sdk.agents import Agents
+from treadle.sdk.approvals import Approvals
 from treadle.sdk.conversations import Conversations
 from treadle.sdk.datasets import Datasets
 from treadle.sdk.identity import Keys, Tenants
+from treadle.sdk.schedules import Schedules
+from treadle.sdk.spend import Spend
 from treadle.sdk.threads import Threads
 from treadle.sdk.tools import Tools
 from treadle.sdk.transport import Transport
@@ -22,9 +26,13 @@ class Client:
         url = url or os.environ.get("TREADLE_URL") or DEFAULT_URL
         api_key = os.environ.get("TREADLE_API_KEY", "") if api_key is None else api_key
         self._transport = Transport(url.strip(), api_key.strip(), retry_seconds)
+        self.agents = Agents(self._transport)
+        self.approvals = Approvals(self._transport)
         self.conversations = Conversations(self._transport)
         self.datasets = Datasets(self._transport)
         self.keys = Keys(self._transport)
+        self.schedules = Schedules(self._transport)
+        self.spend = Spend(self._transport)
         self.tenants = Tenants(self._transport)
         self.threads = Threads(self._transport)
         self.tools = Tools(self._transport)

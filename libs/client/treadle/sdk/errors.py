@@ -1,8 +1,9 @@
-"""The one exception that a request raises."""
+"""What a request raises."""
 
 import httpx
 from pydantic import ValidationError
 
+from treadle_contracts.api import CallPending
 from treadle_contracts.problems import Problem, Refused
 
 
@@ -15,6 +16,18 @@ class TreadleError(Exception):
 
     def __str__(self) -> str:
         return self.problem.detail
+
+
+class AwaitingApproval(TreadleError):
+    """A tool call is stored, and will not run until someone decides it, which may take days."""
+
+    def __init__(self, call: CallPending) -> None:
+        detail = (
+            f"The call {call.call_id} in {call.conversation_id} needs approval. "
+            "Decide it with `approvals.decide`, and get its result from `tools.result`."
+        )
+        super().__init__(Refused(202, "awaiting_approval", detail).problem)
+        self.conversation_id, self.call_id = call.conversation_id, call.call_id
 
 
 def failure(status: int, code: str, detail: str) -> TreadleError:

@@ -1,4 +1,4 @@
-"""Requests that outlast a restart: each is tried again for a bounded time, a POST always under the same key."""
+"""Requests that outlast a restart: each is tried again for a bounded time, a change always under the same key."""
 
 import asyncio
 import random
@@ -12,6 +12,7 @@ import httpx
 from pydantic import BaseModel, ValidationError
 
 from treadle.sdk.errors import failure, refusal, unexpected, unreachable
+from treadle_contracts.agents import Choices
 from treadle_contracts.values import Json, Page, storable
 
 M = TypeVar("M", bound=BaseModel)
@@ -26,11 +27,17 @@ _LOOPBACK = frozenset({"127.0.0.1", "::1", "localhost"})
 
 def segment(name: str) -> str:
     """A caller's id or name, as one part of a path."""
-    return quote(storable(name), safe="")
+    # An empty or dotted part would be dropped from the path, which would then name another route.
+    return quote(storable(name), safe="").replace(".", "%2E") or "%20"
 
 
 def new_key() -> str:
     return uuid.uuid4().hex
+
+
+def chosen(choices: Choices | None) -> Json:
+    """Choices, as fields of a request's body."""
+    return choices.model_dump() if choices else {}
 
 
 def parse(response: httpx.Response, answer: type[M]) -> M:
@@ -57,21 +64,36 @@ class Transport:
     async def aclose(self) -> None:
         await self._http.aclose()
 
-    async def get(self, path: str, *, retry_seconds: float | None = None, **query: str | int | None) -> httpx.Response:
+    async def get(self, path: str, *, retry_seconds: float | None = None, **query: object) -> httpx.Response:
         request = self._http.build_request("GET", path, params=_given(query))
         return await self._send(request, retry_seconds=retry_seconds)
 
-    async def items(self, path: str, page_type: type[Page[M]], cursor: str | None = None) -> AsyncIterator[M]:
+    async def items(
+        self, path: str, page_type: type[Page[M]], cursor: str | None = None, **query: object
+    ) -> AsyncIterator[M]:
         """Every item of a list, fetching each page when it is reached."""
         while True:
-            page = parse(await self.get(path, cursor=cursor, limit=PAGE_SIZE), page_type)
+            page = parse(await self.get(path, retry_seconds=None, cursor=cursor, limit=PAGE_SIZE, **query), page_type)
             for item in page.items:
                 yield item
             if (cursor := page.next_cursor) is None:
                 return
 
     async def post(self, path: str, key: str | None, /, **fields: object) -> httpx.Response:
-        return await self._send(self._http.build_request("POST", path, headers=_keyed(key), json=_given(fields)))
+        return await self.change("POST", path, key, **fields)
+
+    async def change(self, method: str, path: str, key: str | None, /, **fields: object) -> httpx.Response:
+        body = None if method == "DELETE" else _given(fields)
+        return await self._send(self._http.build_request(method, path, headers=_keyed(key), json=body))
+
+    async def settle(self, method: str, path: str, key: str | None, /, **fields: object) -> httpx.Response:
+        """Repeat a change under one key for as long as the answer is 202, "stored, and not yet done"."""
+        key = key or new_key()
+        while True:
+            response = await self.change(method, path, key, **fields)
+            if response.status_code != httpx.codes.ACCEPTED:
+                return response
+            await asyncio.sleep(POLL_SECONDS)
 
     async def upload(self, path: str, key: str | None, name: str, file: IO[bytes], /, **form: object) -> httpx.Response:
         """Reads the file a chunk at a time, and from its start again on each try."""

@@ -1,24 +1,35 @@
 """What a turn came to, gathered from its frames."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
-from treadle_contracts.frames import Frame
+from treadle.sdk import Frame
+from treadle.tally import Tally
 from treadle_contracts.values import Json
 
 
 @dataclass
 class Answer:
     conversation_id: str
-    turn_id: str
+    turn_id: str | None
     end_reason: str | None = None
+    """None if the turn was left waiting for an approval."""
     text: str = ""
     """The model's last reply."""
+    output: Any = None
+    """The answer as JSON, if the agent has an output schema."""
     tool_calls: list[Json] = field(default_factory=list)
     error: Json | None = None
+    usage: Tally = field(default_factory=Tally)
+    """With that of its delegates, whose other frames are no part of the answer."""
 
     def take(self, frame: Frame) -> None:
         data = {name: value for name, value in frame.data.items() if name != "turn_id"}
         match frame.type:
+            case "cost":
+                self.usage = self.usage.plus(data)
+            case _ if frame.delegate:
+                pass
             case "text_complete":
                 self.text = data["text"]
             case "tool_call":
@@ -30,7 +41,7 @@ class Answer:
             case "error":
                 self.error = data
             case "done":
-                self.end_reason = data["end_reason"]
+                self.end_reason, self.output = data["end_reason"], data.get("output")
 
     @property
     def shortfall(self) -> str | None:

@@ -2,10 +2,14 @@
 
 import json
 import re
+from collections.abc import Mapping, Sequence
 
 from pydantic_core import to_jsonable_python
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.text import Text
+
+HEADING = "bold underline"
 
 # Every control character but tab and newline, the marks that reorder text, and what UTF-8 cannot hold.
 _ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -42,6 +46,26 @@ class Screen:
         if clip:
             text.truncate(self._console.width, overflow="ellipsis")
         self._console.print(text)
+
+    def table(self, rows: Sequence[Mapping[str, str]]) -> None:
+        """Aligned under the rows' keys. On a terminal the last column is clipped, so that no id ever is."""
+        if not rows:
+            return
+        lines = [[name.upper() for name in rows[0]]]
+        lines += [[inert(" ".join(cell.split())) for cell in row.values()] for row in rows]
+        widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+        for number, (*cells, last) in enumerate(lines):
+            padded = [*(set_cell_size(cell, width) for cell, width in zip(cells, widths, strict=False)), last]
+            fits = sum(widths[:-1]) + 2 * len(widths) < self._console.width
+            self.row(*((cell, "" if number else "bold") for cell in padded), clip=self.is_terminal and fits)
+
+    def fields(self, fields: Mapping[str, object]) -> None:
+        """One to a line, leaving out those that are empty."""
+        shown = {name: value for name, value in fields.items() if value not in (None, "", (), [], {})}
+        width = max(map(len, shown), default=0)
+        for name, value in shown.items():
+            text = value if isinstance(value, str) else as_json(value)
+            self.row((f"{name:<{width}}", "bold"), (text.replace("\n", "\n  " + " " * width), ""))
 
     def json(self, value: object) -> None:
         """One line of ASCII, so control characters come out escaped and nothing is lost."""

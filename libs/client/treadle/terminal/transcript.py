@@ -1,66 +1,83 @@
 """A turn as it happens: the replies on one screen, and the work behind them on another."""
 
-from pydantic import TypeAdapter
+from textwrap import indent
 
+from treadle.sdk import Frame
+from treadle.terminal.activity import describe
 from treadle.terminal.screen import Screen, as_json
-from treadle_contracts.api import Dataset
-from treadle_contracts.frames import Frame
-from treadle_contracts.rendering import render_result
-from treadle_contracts.tools import ToolResult
-
-_RESULT_LINES = 12
+from treadle_contracts.values import Json
 
 
 class Transcript:
-    """With `live`, a reply is written as it streams. Without, it is written once it is final, which suits a pipe."""
+    """With `live`, each reply is written as it streams.
+
+    Without, which suits a pipe, only the answer is written, once the turn has completed. Until then any reply may yet
+    be checked and rewritten. Those that turn out not to be the answer count as activity.
+    """
 
     def __init__(self, replies: Screen, activity: Screen, *, live: bool) -> None:
         self._replies, self._activity, self._live = replies, activity, live
         self._unfinished = ""
         """What has been written of the reply that is streaming."""
+        self._last_reply = ""
+        self._unshown = False
+        """Whether the last reply is on neither screen."""
+        self._delegates: dict[str, int] = {}
+        """Numbered as they appear, since several may work at once."""
 
     def show(self, frame: Frame) -> None:
         data = frame.data
         match frame.type:
+            case _ if frame.delegate:
+                number = self._delegates.setdefault(frame.delegate, len(self._delegates) + 1)
+                self._show_activity(frame, margin=f"  {number}│ ")
             case "text_delta" if self._live:
                 if frame.verb != "append":
                     self._abandon_reply()
                 self._replies.write(data["text"])
                 self._unfinished += data["text"]
-            case "text_complete":
+            case "text_complete" if self._live:
                 if not data["text"].startswith(self._unfinished):
                     self._abandon_reply()
                 self._replies.write(data["text"].removeprefix(self._unfinished) + "\n")
                 self._unfinished = ""
-            case "reasoning" if data["text"] and "offset" not in data and not self._unfinished:
-                self.note(data["text"], "dim italic")
-            case "tool_call":
-                self.note(f"→ {data['name']} {as_json(data['arguments'])}", "cyan")
-            case "tool_result":
-                self.note(_excerpt(render_result(TypeAdapter(ToolResult).validate_python(data["result"]))))
-            case "warning":
-                self.note(data["message"] + (" Trying again." if "retry_at" in data else ""), "yellow")
+            case "text_complete":
+                self._show_passing_reply()
+                self._last_reply, self._unshown = data["text"], True
+            case "reasoning" if self._unfinished:
+                pass  # It is stored after its reply has begun to stream, too late to go before it.
+            case "error":
+                pass  # It ends the turn, and whoever asked says so, with an exit status.
             case "done":
-                self._abandon_reply()
-
-    def show_dataset(self, dataset: Dataset) -> None:
-        shape = f"{dataset.rows} rows, {len(dataset.columns)} columns"
-        self.note("\n".join([f"{dataset.filename} is the table {dataset.name} ({shape}).", *dataset.notes]))
+                self._end(data)
+            case _:
+                self._show_activity(frame)
 
     def note(self, text: str, style: str = "dim") -> None:
         if self._unfinished:
             self._activity.line()
         self._activity.line(text, style)
 
+    def _show_activity(self, frame: Frame, margin: str = "") -> None:
+        if note := describe(frame):
+            self._show_passing_reply()
+            self.note(indent(note.text, margin, lambda _: True), note.style)
+
+    def _show_passing_reply(self) -> None:
+        if self._unshown:
+            self.note(self._last_reply)
+            self._unshown = False
+
+    def _end(self, done: Json) -> None:
+        self._abandon_reply()
+        if done["end_reason"] != "completed":
+            self._show_passing_reply()
+        elif not self._live:
+            self._replies.write((as_json(done["output"]) if "output" in done else self._last_reply) + "\n")
+        self._last_reply, self._unshown = "", False
+
     def _abandon_reply(self) -> None:
         # A terminal cannot take back what has scrolled away, so it is disowned instead.
         if self._unfinished:
             self.note("(That reply was cut off, and is dropped.)")
             self._unfinished = ""
-
-
-def _excerpt(text: str) -> str:
-    lines = text.split("\n")
-    if len(lines) > _RESULT_LINES:
-        lines[_RESULT_LINES:] = ["…"]
-    return "\n".join(f"  {line}" for line in lines)

@@ -7,7 +7,8 @@ from contextlib import contextmanager
 
 from typer import Exit
 
-from treadle.cli.options import DEFAULT_DATA
+from treadle.cli.stack import DEFAULT_DATA
+from treadle.replay import ReplayError
 from treadle.sdk import Client, TreadleError
 from treadle.terminal.errors import CommandError
 from treadle.terminal.screen import Screen
@@ -29,7 +30,7 @@ def reporting_failures() -> Iterator[None]:
         yield
     except BrokenPipeError:
         raise  # The reader has gone, as `head` does, and Typer leaves quietly.
-    except (CommandError, TreadleError, OSError) as error:
+    except (CommandError, ReplayError, TreadleError, OSError) as error:
         Screen(stderr=True).line(str(error), "red")
         raise Exit(1) from error
 

@@ -1,0 +1,34 @@
+"""The commands that talk to a running Treadle: a file for each family, and a line here."""
+
+from typer import Typer
+
+from treadle.cli.commands import agents, approvals, conversations, schedules, spend, talking, threads
+from treadle.cli.declaring import Work, as_command
+
+
+def add_client_commands(app: Typer) -> None:
+    _add(app, "Talk", talking.ask, talking.chat, talking.fork)
+    _add(app, "Read the log", threads.log, threads.replay, threads.diff)
+    _add(app, "Watch spend", spend.usage, spend.budgets)
+    _add_group(app, "agents", "See which agents there are.", agents.list_, agents.show)
+    _add_group(app, "approvals", "Decide tool calls.", approvals.list_, approvals.approve, approvals.deny)
+    _add_group(
+        app, "conversations", "Find, read and tidy conversations.",
+        conversations.list_, conversations.search, conversations.show, conversations.session,
+        conversations.cancel, conversations.rename, conversations.rate, conversations.erase,
+    )  # fmt: skip
+    _add_group(
+        app, "schedules", "Start turns on a timetable.",
+        schedules.create, schedules.list_, schedules.show, schedules.pause, schedules.resume, schedules.delete,
+    )  # fmt: skip
+
+
+def _add(app: Typer, panel: str | None, *commands: Work) -> None:
+    for work in commands:
+        app.command(work.__name__.removesuffix("_"), rich_help_panel=panel)(as_command(work))
+
+
+def _add_group(app: Typer, name: str, description: str, *commands: Work) -> None:
+    group = Typer(help=description, no_args_is_help=True)
+    _add(group, None, *commands)
+    app.add_typer(group, name=name, rich_help_panel="Manage")

@@ -1,0 +1,70 @@
+"""`treadle log`, `replay` and `diff`, which take any kind of thread."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Annotated
+
+from typer import Argument, BadParameter, Exit, Option
+
+from treadle import replay as rules
+from treadle.cli.options import ThreadId
+from treadle.cli.output import Output
+from treadle.replay.rebuilding import RebuiltRequest
+from treadle.sdk import Client
+from treadle.terminal.errors import CommandError
+from treadle.terminal.events import show_event
+from treadle.terminal.replays import show_check, show_comparison, show_replay, show_request
+
+
+async def log(
+    client: Client,
+    output: Output,
+    thread: ThreadId,
+    follow: Annotated[bool, Option("--follow", help="Wait for more, until Ctrl-C.")] = False,
+) -> None:
+    """Print a thread's events."""
+    async for event in client.threads.events(thread, follow=follow):
+        output.show(event, partial(show_event, clip=output.results.is_terminal))
+
+
+async def replay(
+    client: Client,
+    output: Output,
+    thread: ThreadId,
+    at: Annotated[int | None, Option(min=0, metavar="N", help="Stop after this event.")] = None,
+    prompt: Annotated[bool, Option("--prompt", help="Show the last model request, as it was sent.")] = False,
+    check: Annotated[bool, Option("--check", help="Decide each input again, and show the first difference.")] = False,
+) -> None:
+    """Rebuild a thread from its log, calling no model or tool."""
+    if prompt and check:
+        raise BadParameter("Choose one of --prompt and --check.")
+    commits = [commit async for commit in client.threads.commits(thread)]
+    if check:
+        output.show(checked := rules.check(thread, commits, at), show_check)
+        if checked.divergence:
+            raise Exit(1)
+    elif prompt:
+        output.show(request := rules.request_at(thread, commits, at), show_request)
+        _insist_on_matches([request])
+    else:
+        output.show(rebuilt := rules.replay(thread, commits, at), show_replay)
+        _insist_on_matches(rebuilt.requests)
+
+
+async def diff(
+    client: Client,
+    output: Output,
+    a: Annotated[str, Argument(metavar="A", help="A thread's id.")],
+    b: Annotated[str, Argument(metavar="B", help="Another's, such as that of a fork of it.")],
+) -> None:
+    """Show where two threads part, and what each did from there."""
+    one, other = [[event async for event in client.threads.events(thread)] for thread in (a, b)]
+    output.show(rules.compare(one, other), show_comparison)
+
+
+def _insist_on_matches(requests: Sequence[RebuiltRequest]) -> None:
+    if differing := [str(request.sequence) for request in requests if not request.matches]:
+        raise CommandError(
+            f"These rules do not rebuild the request that was sent at event {', '.join(differing)}. "
+            "Replay with the version of Treadle that ran the thread."
+        )

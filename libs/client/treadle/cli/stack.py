@@ -1,0 +1,36 @@
+"""The commands that run Treadle itself. The services and the embedded stack are reached by entry point."""
+
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, BadParameter, Exit, Option
+
+DEFAULT_DATA = Path(".treadle")
+
+
+def demo() -> None:
+    """Ask a model about a real file, and kill the turn engine while it answers."""
+    from treadle.cli.connection import reporting_failures
+    from treadle.demo.story import run_demo
+
+    with reporting_failures():
+        run_demo()
+
+
+def up(
+    port: Annotated[int | None, Option(min=0, max=65535, help="The gateway's port; 0 picks a free one.")] = None,
+    data: Annotated[Path, Option(file_okay=False, help="Where everything is kept.")] = DEFAULT_DATA,
+    config: Annotated[Path | None, Option(exists=True, dir_okay=False, help="A settings file.")] = None,
+) -> None:
+    """Run everything on this machine, in the foreground."""
+    run_stack = entry_points(group="treadle.stack")["up"].load()
+    raise Exit(run_stack(port=port, data=data, config=config))
+
+
+def serve(name: Annotated[str, Argument(help="The service, such as gateway or turns.")]) -> None:
+    """Run one service, against the servers that its settings name."""
+    services = entry_points(group="treadle.services")
+    if name not in services.names:
+        raise BadParameter(f"There is no service {name!r}. Choose from: {', '.join(sorted(services.names))}.")
+    services[name].load()()

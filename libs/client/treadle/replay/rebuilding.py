@@ -1,0 +1,71 @@
+"""A thread's state, frames and model requests, folded from its events."""
+
+from dataclasses import dataclass
+
+from treadle.replay.recording import Commits, Recording, ReplayError
+from treadle.sdk import Frame
+from treadle_contracts.conversations.events import ModelRequested
+from treadle_contracts.display import display
+from treadle_contracts.effects import Work
+from treadle_contracts.models import prompt_sha256
+from treadle_contracts.threads import Recorded
+from treadle_contracts.values import Json
+
+
+@dataclass(frozen=True)
+class Pending:
+    sequence: int
+    work: Work
+
+
+@dataclass(frozen=True)
+class RebuiltRequest:
+    sequence: int
+    prompt_sha256: str
+    """As it was recorded when the request was sent."""
+    matches: bool
+    body: Json | None
+
+
+@dataclass(frozen=True)
+class Replay:
+    thread_id: str
+    sequence: int
+    last_sequence: int
+    state: object
+    pending: list[Pending]
+    frames: list[Frame]
+    requests: list[RebuiltRequest]
+
+
+def replay(thread_id: str, commits: Commits, at: int | None = None) -> Replay:
+    """The thread just after event `at`, by default its last."""
+    recording = Recording.read(thread_id, commits)
+    kind, events = recording.kind, recording.events(at)
+    state, requests = kind.initial, []
+    for event in events:
+        state = kind.evolve(state, event)
+        if isinstance(event.data, ModelRequested):
+            requests.append(_rebuilt(event, kind.prompt(state, event)))
+    frames = [
+        Frame(**dict(frame), cursor=f"{event.sequence}.{index}")
+        for event in events
+        for index, frame in enumerate(display(event.data))
+    ]
+    pending = [Pending(sequence, work) for sequence, work in kind.pending(state).items()]
+    return Replay(thread_id, len(events), recording.length, state, pending, frames, requests)
+
+
+def request_at(thread_id: str, commits: Commits, at: int | None = None) -> RebuiltRequest:
+    """The last model request up to event `at`."""
+    recording = Recording.read(thread_id, commits)
+    kind, events = recording.kind, recording.events(at)
+    asked = next((event for event in reversed(events) if isinstance(event.data, ModelRequested)), None)
+    if not asked:
+        raise ReplayError(f"{thread_id} made no model request up to event {len(events)}. `treadle log` lists them.")
+    return _rebuilt(asked, kind.prompt(kind.copy(events[: asked.sequence]).state, asked))
+
+
+def _rebuilt(event: Recorded[ModelRequested], body: Json | None) -> RebuiltRequest:
+    recorded = event.data.prompt_sha256
+    return RebuiltRequest(event.sequence, recorded, body is not None and prompt_sha256(body) == recorded, body)

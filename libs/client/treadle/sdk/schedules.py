@@ -1,0 +1,50 @@
+from collections.abc import AsyncIterator
+
+from treadle.sdk.transport import Transport, chosen, parse, segment
+from treadle_contracts.agents import Choices
+from treadle_contracts.api import Schedule
+from treadle_contracts.values import Page
+
+
+class Schedules:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+
+    async def create(
+        self,
+        cron: str,
+        text: str,
+        *,
+        time_zone: str | None = None,
+        title: str | None = None,
+        conversation_id: str | None = None,
+        choices: Choices | None = None,
+        idempotency_key: str | None = None,
+    ) -> Schedule:
+        """Send `text` whenever `cron` falls due: to `conversation_id`, or else to a new conversation each time."""
+        fields = {"time_zone": time_zone, "title": title, "conversation_id": conversation_id, **chosen(choices)}
+        response = await self._transport.settle(
+            "POST", "/v1/schedules", idempotency_key, cron=cron, text=text, **fields
+        )
+        return parse(response, Schedule)
+
+    def list(self) -> AsyncIterator[Schedule]:
+        """Newest first."""
+        return self._transport.items("/v1/schedules", Page[Schedule])
+
+    async def get(self, schedule_id: str) -> Schedule:
+        return parse(await self._transport.get(_path(schedule_id)), Schedule)
+
+    async def pause(self, schedule_id: str, *, idempotency_key: str | None = None) -> Schedule:
+        return parse(await self._transport.settle("POST", f"{_path(schedule_id)}/pause", idempotency_key), Schedule)
+
+    async def resume(self, schedule_id: str, *, idempotency_key: str | None = None) -> Schedule:
+        return parse(await self._transport.settle("POST", f"{_path(schedule_id)}/resume", idempotency_key), Schedule)
+
+    async def delete(self, schedule_id: str, *, idempotency_key: str | None = None) -> None:
+        """The conversations that it began stay."""
+        await self._transport.change("DELETE", _path(schedule_id), idempotency_key)
+
+
+def _path(schedule_id: str) -> str:
+    return f"/v1/schedules/{segment(schedule_id)}"
