@@ -64,7 +64,7 @@ async def _measure(stack: Stack, model_url: str, folder: Path) -> Round:
         await turns.advance(long, last - STORED_OVER)
         late = await _bytes_per_turn(turns, long, folder)
         warm = await _alternate(turns, long)
-        cold = [await _after_restart(turns, long, late_first=bool(number % 2)) for number in range(RESTARTS)]
+        cold = [await _after_restart(turns, long, number) for number in range(RESTARTS)]
         # The history fills up between compactions, so turn 1,000 alone could be a lucky one.
         filling = list(warm)
         while not any(compacted := [cost.compacted for _, cost in filling[WINDOW:]]):
@@ -78,15 +78,17 @@ async def _alternate(turns: TimedTurns, long: Conversation) -> list[Pair]:
     return [(await turns.time(young), await turns.time(long)) for _ in range(WINDOW)]
 
 
-async def _after_restart(turns: TimedTurns, long: Conversation, *, late_first: bool) -> Pair:
+async def _after_restart(turns: TimedTurns, long: Conversation, number: int) -> Pair:
     """On a new replica that other conversations have warmed, and that has only Redis and the log for these two."""
-    stack, young, other = turns.stack, await turns.begin(EARLY - 1), await turns.begin(EARLY - 1)
+    # Turns 7 to 13, so that like the late ones they lie at every distance from their last snapshot.
+    young = await turns.begin(EARLY - 1 - RESTARTS // 2 + number)
+    stack, other = turns.stack, await turns.begin(EARLY)
     os.kill(pid := stack.pid("turns"), signal.SIGKILL)
     async with asyncio.timeout(60), Client(stack.url, stack.key) as client:
         await replica_up(stack, "turns", pid)
         await client.wait_ready()
     await turns.advance(other, 2 * EARLY)
-    if late_first:
+    if number % 2:
         late = await turns.time(long)
         return await turns.time(young), late
     return await turns.time(young), await turns.time(long)
