@@ -1,6 +1,9 @@
 import pytest
 
+from tests.runtime.conftest import service
 from tests.support.platform import SERVICES, running_platform
+
+__all__ = ["service"]
 
 
 @pytest.fixture(scope="package")

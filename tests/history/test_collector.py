@@ -7,7 +7,6 @@ from itertools import count
 
 import pytest
 
-from tests.runtime.conftest import service  # noqa: F401
 from treadle_contracts.effects import Effect, Send
 from treadle_contracts.threads import Input, Recorded, Thread
 from treadle_contracts.values import Opaque
@@ -42,7 +41,7 @@ class Store:
 
 
 @pytest.fixture
-async def store(service, tmp_path):  # noqa: F811
+async def store(service, tmp_path):
     return Store(service, Collector(service, await Database.open(service, tmp_path), batch=3))
 
 

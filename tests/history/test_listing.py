@@ -99,3 +99,14 @@ async def test_approvals_are_listed_with_where_to_decide_them(platform, api, mod
     page = await api.get(f"/v1/conversations/{root}/messages")
     assert await api.all("/v1/approvals") == page["items"][-1]["approvals"] == page["items"][0]["approvals"] == []
     assert page["items"][0]["tool_calls"][0]["arguments"] == {"text": "edited"}
+
+
+async def test_a_fork_can_be_asked_for_a_call_under_an_id_that_it_copied(api):
+    async def ask(conversation):
+        body = {"arguments": {"text": "again"}, "conversation_id": conversation}
+        return (await api.post("/v1/tools/echo", body, key="same", expect=202))["call_id"]
+
+    call = await ask(source := await api.conversation(approvals={"echo": "ask"}))
+    fork = (await api.post(f"/v1/conversations/{source}/fork"))["id"]
+    assert await ask(fork) == call
+    assert [each["conversation_id"] for each in await api.all("/v1/approvals")] == [source, fork]

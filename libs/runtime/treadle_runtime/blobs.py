@@ -10,7 +10,7 @@ import hashlib
 import json
 import time
 import uuid
-from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator
+from collections.abc import AsyncIterable, AsyncIterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -96,7 +96,7 @@ class Blobs:
             async for chunk in self.chunks(tenant, blob):
                 await asyncio.to_thread(file.write, chunk)
 
-    async def chunks(self, tenant: str, blob: Blob) -> AsyncGenerator[bytes]:
+    async def chunks(self, tenant: str, blob: Blob) -> AsyncIterator[bytes]:
         bucket, sha256 = await self._bucket(tenant), hashlib.sha256()
         if description := await bucket.last(self._description(tenant, blob.sha256)):
             async for page in bucket.pages(self._subject(tenant, "C", json.loads(description.data)["nuid"])):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import AsyncIterator
-from contextlib import aclosing, suppress
+from contextlib import suppress
 
 from cachetools import LRUCache
 
@@ -19,16 +19,17 @@ _REMEMBERED = 100_000
 async def reachable(service: Service, tenant: str) -> AsyncIterator[str]:
     """Hashes, some of them more than once. Text that only looks like a reference keeps its blob, which is safe."""
     seen = LRUCache[str, None](_REMEMBERED)
-    async for message in _messages(service, tenant):
-        unopened = _named(message)
-        while unopened:
-            if (sha256 := unopened.pop()) not in seen:
-                seen[sha256] = None
-                yield sha256
-                unopened |= await _named_within(service, tenant, sha256)
+    readers = [_named_in_messages(service, tenant)]
+    while readers:
+        if (sha256 := await anext(readers[-1], None)) is None:
+            readers.pop()
+        elif sha256 not in seen:
+            seen[sha256] = None
+            yield sha256
+            readers.append(_named_in_blob(service, tenant, sha256))
 
 
-async def _messages(service: Service, tenant: str) -> AsyncIterator[bytes]:
+async def _named_in_messages(service: Service, tenant: str) -> AsyncIterator[str]:
     """The log comes last, since a message leaves a queue only once it has reached the log or the dead letters."""
     streams, subjects = service.streams, service.subjects
     for stream, subject in (
@@ -38,20 +39,19 @@ async def _messages(service: Service, tenant: str) -> AsyncIterator[bytes]:
         (streams.log, subjects.logs("*", tenant)),
     ):
         async for page in stream.pages(subject):
-            for stored in page:
-                yield stored.data
+            for sha256 in _named(b"".join(stored.data for stored in page)):
+                yield sha256
 
 
-async def _named_within(service: Service, tenant: str, sha256: str) -> set[str]:
+async def _named_in_blob(service: Service, tenant: str, sha256: str) -> AsyncIterator[str]:
     """Spilled values and manifests are JSON objects or arrays. Nothing else is read past its first chunk."""
-    named, tail = set[str](), b""
     if (await service.blobs.peek(tenant, sha256)).lstrip().startswith((b"{", b"[")):
+        tail = b""
         with suppress(MissingBlob):
-            async with aclosing(service.blobs.chunks(tenant, Blob(sha256=sha256, size=0))) as chunks:
-                async for chunk in chunks:
-                    named |= _named(tail + chunk)
-                    tail = chunk[-_OVERLAP:]
-    return named
+            async for chunk in service.blobs.chunks(tenant, Blob(sha256=sha256, size=0)):
+                for named in _named(tail + chunk):
+                    yield named
+                tail = chunk[-_OVERLAP:]
 
 
 def _named(data: bytes) -> set[str]:

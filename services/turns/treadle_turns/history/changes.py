@@ -46,9 +46,9 @@ class Changes:
             match event:
                 case events.ConversationStarted() | events.ConversationForked():
                     self.begun[thread] = key | _origin(event) | {"created_at": recorded.at}
-                    update |= active | {"title": event.title}
+                    update |= active | {"title": storable(event.title)}
                 case events.ConversationRenamed():
-                    update["title"] = event.title
+                    update["title"] = storable(event.title)
                 case events.ConversationErased():
                     self.erased.append(key)
                 case events.MessageAccepted():
@@ -62,7 +62,7 @@ class Changes:
                     call = {"call_id": event.call_id, "name": event.name, "arguments": _json(event.arguments)}
                     self.asked.append(place | call | {"position": position, "at": recorded.at})
                 case events.ApprovalDecided():
-                    self.decided.append(key | {"call_id": event.call_id})
+                    self.decided.append(place | {"call_id": event.call_id})
             if frames := display(event):
                 update["stream_cursor"] = f"{recorded.sequence}.{len(frames) - 1}"
                 self.shown += _shown(place, recorded, frames)
@@ -103,7 +103,7 @@ def _shown(place: Json, recorded: Recorded[ConversationEvent], frames: list[Fram
         case events.DatasetAttached() | events.ToolCallRequested(turn_id=None):
             opens = "aside"
     if lasting := [frame for frame in frames if frame.type not in _PASSING]:
-        topic = lasting[-1].data["turn_id"] or getattr(event, "call_id", lasting[-1].display_id)
+        topic = lasting[-1].data.get("turn_id") or getattr(event, "call_id", lasting[-1].display_id)
         yield place | {"topic": topic, "opens": opens, "at": recorded.at, "frames": _json(lasting)}
 
 

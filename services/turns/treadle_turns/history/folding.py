@@ -26,6 +26,9 @@ class _Draft:
     cards: dict[str, Json] = field(default_factory=dict)
     approvals: dict[str, Json] = field(default_factory=dict)
 
+    def holds(self, key: str) -> bool:
+        return key in self.calls or key in self.cards or key in self.approvals
+
     def finish(self) -> Json:
         answer = next((passage for passage in reversed(self.passages) if passage["type"] == "text"), None)
         return {
@@ -84,7 +87,7 @@ def _add(conversation_id: str, drafts: Sequence[_Draft], shown: Shown) -> None:
     """To the latest draft, unless it changes something in an earlier one."""
     frame, data = shown.frame, shown.frame.data
     key = data.get("call_id") or frame.display_id
-    draft = next((each for each in drafts if key in each.calls | each.cards | each.approvals), drafts[-1])
+    draft = next((each for each in drafts if each.holds(key)), drafts[-1])
     match frame.type:
         case "text_complete" | "reasoning":
             kind = "reasoning" if frame.type == "reasoning" else "text"
@@ -93,14 +96,14 @@ def _add(conversation_id: str, drafts: Sequence[_Draft], shown: Shown) -> None:
             draft.warnings.append(data)
         case "tool_call":
             draft.calls[key] = data | {"id": key, "sequence": shown.sequence, "delegates": []}
-        case "status":
+        case "status" if data["status"] == "delegated":
             draft.calls[key]["delegates"].append(data)
         case "tool_result":
             draft.calls[key]["result"] = data["result"]
             _drop_abandoned(conversation_id, drafts)
         case "card" if data["type"] == "approval":
             _track_approval(conversation_id, drafts, draft, shown)
-        case "card" if data["type"] == "dataset" and not data["turn_id"] and key == data["data"].get("id"):
+        case "card" if data["type"] == "dataset" and frame.verb == "append" and key == data["data"].get("id"):
             draft.attachments.append(data["data"] | {"type": "dataset"})
         case "card":
             draft.cards[key] = {"id": key, "type": data["type"], "data": data["data"]}

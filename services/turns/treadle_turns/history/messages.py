@@ -115,9 +115,9 @@ def _fold(
     shown = defaultdict[str, list[Shown]](list)
     for row in rows:
         shown[row.topic] += [Shown(row.sequence, row.at, frame) for frame in _FRAMES.validate_json(row.frames)]
-    placed, waiting = dict[tuple[int, int], Message](), list[Shown]()
+    placed, waiting, outside = dict[tuple[int, int], Message](), list[Shown](), set(asides)
     for topic in sorted([*turns, *asides], key=lambda topic: topic.place):
-        if topic not in turns:
+        if topic in outside:
             waiting += shown[topic.id]
         elif shown[topic.id]:  # It is gone if the conversation was erased between two statements.
             messages, waiting = fold_turn(conversation_id, shown[topic.id], waiting), []

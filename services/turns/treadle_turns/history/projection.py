@@ -44,16 +44,16 @@ async def _apply(connection: AsyncConnection, entries: Sequence[Entry[Conversati
     ):
         if added:
             await connection.execute(rows.insert(), added)
+    # A fork may be asked for a call under an id that it has copied, so a decision closes only what came before it.
+    same_call = APPROVALS.c.call_id == _given(APPROVALS, "call_id")
+    close = APPROVALS.delete().where(
+        _matches(APPROVALS), same_call, APPROVALS.c.sequence < _given(APPROVALS, "sequence")
+    )
+    erase = (rows.delete().where(_matches(rows)) for rows in (CONVERSATIONS, SHOWN, SEARCHABLE, APPROVALS))
     for statement, given in (
         (update, list(changes.updated.values())),
-        (
-            APPROVALS.delete().where(_matches(APPROVALS), APPROVALS.c.call_id == _given(APPROVALS, "call_id")),
-            changes.decided,
-        ),
-        *(
-            (rows.delete().where(_matches(rows)), changes.erased)
-            for rows in (CONVERSATIONS, SHOWN, SEARCHABLE, APPROVALS)
-        ),
+        (close, changes.decided),
+        *((each, changes.erased) for each in erase),
     ):
         if given:
             await connection.execute(statement, [{f"given_{name}": each[name] for name in each} for each in given])

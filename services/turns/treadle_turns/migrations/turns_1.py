@@ -45,9 +45,9 @@ def upgrade() -> None:
     )
     _create(
         "approvals",
-        sa.Column("call_id", sa.Text, primary_key=True),
+        sa.Column("sequence", sa.BigInteger, primary_key=True),
         sa.Column("position", sa.BigInteger, nullable=False),
-        sa.Column("sequence", sa.BigInteger, nullable=False),
+        sa.Column("call_id", sa.Text, nullable=False),
         sa.Column("name", sa.Text, nullable=False),
         sa.Column("arguments", sa.Text, nullable=False),
         sa.Column("at", sa.DateTime(timezone=True), nullable=False),
