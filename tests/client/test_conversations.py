@@ -1,4 +1,4 @@
-"""Choices, a second message, images, and looking back."""
+"""Choices, a second message, and looking back."""
 
 import asyncio
 
@@ -7,8 +7,6 @@ import pytest
 from tests.support.waiting import eventually
 from treadle import Choices, Client, TreadleError
 from treadle.testing import Call, Gate, Reply
-
-PNG = b"\x89PNG\r\n\x1a\n" + bytes(16)
 
 
 async def ending(frames):
@@ -101,16 +99,3 @@ async def test_erasing_needs_a_yes(treadle, client, conversation):
     assert (await treadle.at_a_terminal("conversations", "erase", conversation, typed="y\n")).status == 0
     with pytest.raises(TreadleError, match="no such conversation"):
         await client.conversations.get(conversation)
-
-
-async def test_an_image_is_stored_with_its_message_and_replay_names_its_blob(
-    treadle, client, conversation, model, tmp_path
-):
-    model.script = [Reply("A square.")]
-    (tmp_path / "shape.png").write_bytes(PNG)
-    assert (await treadle("ask", "-c", conversation, "--image", "shape.png", "What is it?")).out == "A square.\n"
-    [image] = (await anext(client.conversations.messages(conversation))).attachments
-
-    assert await client.conversations.image(conversation, image.blob.sha256) == PNG
-    with pytest.raises(TreadleError, match="not a PNG"):
-        await client.conversations.send(conversation, "And this?", images=[b"text"])

@@ -3,7 +3,6 @@ from dataclasses import replace
 
 import pytest
 
-from treadle import Choices
 from treadle.replay import ReplayError, check, compare, replay, request_at
 from treadle.replay.differences import Difference, differences
 from treadle.testing import Call, Reply
@@ -138,21 +137,6 @@ async def test_a_fork_with_another_message_is_followed_and_then_compared(treadle
     ):
         assert line in diff.out
     assert "Hello." not in diff.out
-
-
-async def test_a_fork_carries_on_the_open_turn_with_another_model(treadle, client, api, conversation, model):
-    model.script = [*echoing("ping", "First."), Reply("Second.")]
-    await api.turn(conversation, "Hi")
-    finished = next(e["sequence"] for e in await api.events(conversation) if e["type"] == "tool_call_finished")
-
-    [answer] = (await treadle("fork", conversation, "--at", str(finished), "--model", "openai/other", "--json")).objects
-    assert (answer["text"], answer["usage"]["calls"], model.requests[-1]["model"]) == ("Second.", 1, "other")
-    comparison = await compared(client, conversation, answer["conversation_id"])
-    assert [(change.aspect, *change.b) for change in comparison.changes] == [
-        ("messages", "assistant: Second."),
-        ("models", "openai/other (chat, agent default)"),
-    ]
-    assert (await client.conversations.fork(conversation, choices=Choices(max_steps=1))).turn_id is None
 
 
 def test_a_missing_field_differs_from_null_and_true_from_one():

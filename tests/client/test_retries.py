@@ -18,6 +18,7 @@ from treadle_contracts.problems import Refused
 
 async def test_a_message_whose_answer_is_lost_is_sent_again_and_taken_once(relayed, relay, api, conversation, model):
     model.script = [Reply("Hello.")]
+    await relayed.conversations.history(conversation)
     relay.answers_to_lose = 2
     frames = [frame async for frame in relayed.conversations.ask(conversation, "Hi")]
     assert relay.sent.count(b"POST ") == 3
@@ -93,7 +94,7 @@ async def test_a_server_that_stays_down_is_given_up_on():
 
 
 @asynccontextmanager
-async def answering(*answers):
+async def answering(*answers, retry_seconds=30):
     """A stand-in for answers that a real gateway gives only after 45 s, or during an outage."""
     left, keys = list(answers), []
 
@@ -103,7 +104,10 @@ async def answering(*answers):
         status, body = left.pop(0)
         return web.json_response(body, status=status, headers={"Retry-After": "0"})
 
-    async with RawTestServer(answer) as server, Client(str(server.make_url("")), "key") as client:
+    async with (
+        RawTestServer(answer) as server,
+        Client(str(server.make_url("")), "key", retry_seconds=retry_seconds) as client,
+    ):
         yield client, keys
     assert not left
 
@@ -115,6 +119,21 @@ async def test_a_call_waits_through_an_outage_and_a_slow_tool_under_one_key():
         assert (await client.tools.call("slow")).data == {"n": 1}
     assert keys[0]
     assert keys == [keys[0]] * 3
+
+
+async def test_a_change_that_is_only_stored_is_waited_for_under_one_key_but_not_for_ever():
+    async with answering((202, {"id": "fork"}), (201, {"id": "fork"})) as (client, keys):
+        assert (await client.conversations.fork("source")).id == "fork"
+    assert keys == [keys[0]] * 2
+    async with answering((202, None), retry_seconds=0) as (client, _):
+        with pytest.raises(TreadleError, match="stored and is not done yet"):
+            await client.conversations.erase("conversation")
+
+
+async def test_a_message_is_stored_while_the_history_is_unavailable():
+    outage = Refused(503, "unavailable", "Try again.").problem.model_dump()
+    async with answering((503, outage), (202, {"turn_id": "turn_1"})) as (client, _):
+        assert (await client.conversations.send("conversation", "Hi")).id == "turn_1"
 
 
 READING = {"id": "dataset_1", "filename": "pets.csv", "status": "reading", "created_at": "2026-01-01T00:00:00Z"}

@@ -105,6 +105,7 @@ def test_every_type_of_frame_is_drawn(drawn):
         "Hmm.",
         "→ plan {}",
         'call_1 was approved, with {"goal": "Count"}',
+        "← plan",
         "  Noted.",
         "Plan: Count",
         "  [x] a. Look",

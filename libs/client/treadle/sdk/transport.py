@@ -87,12 +87,15 @@ class Transport:
         return await self._send(self._http.build_request(method, path, headers=_keyed(key), json=body))
 
     async def settle(self, method: str, path: str, key: str | None, /, **fields: object) -> httpx.Response:
-        """Repeat a change under one key for as long as the answer is 202, "stored, and not yet done"."""
-        key = key or new_key()
+        """Repeat a change under one key while the answer is 202, "stored, and not yet done", but not for ever."""
+        key, deadline = key or new_key(), time.monotonic() + self._retry_seconds
         while True:
             response = await self.change(method, path, key, **fields)
             if response.status_code != httpx.codes.ACCEPTED:
                 return response
+            if time.monotonic() > deadline:
+                detail = "The request is stored and is not done yet. It needs no repeating: look again later."
+                raise failure(202, "not_done_yet", detail)
             await asyncio.sleep(POLL_SECONDS)
 
     async def upload(self, path: str, key: str | None, name: str, file: IO[bytes], /, **form: object) -> httpx.Response:

@@ -32,7 +32,9 @@ def describe(frame: Frame) -> Note | None:
         case "tool_call":
             return describe_call(data["name"], data["arguments"])
         case "tool_result":
-            return describe_result(RootModel[ToolResult].model_validate(data["result"]).root)
+            # Named, since calls that run together finish in any order.
+            result = describe_result(RootModel[ToolResult].model_validate(data["result"]).root)
+            return Note(f"← {data['name']}\n{result.text}")
         case "status" if data["status"] == "delegated":
             return Note(f"Delegated to {data['agent']}: {data['task']}", "magenta")
         case "status" if data["status"] == "steering":

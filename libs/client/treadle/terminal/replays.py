@@ -91,7 +91,8 @@ def _show_differences(screen: Screen, differences: Sequence[Difference], sides: 
         for side in sides:
             value = as_json(difference.values[side]) if side in difference.values else "(absent)"
             # With no path the values are whole events, which can be pages long.
-            screen.row((f"  {side:<{width}}", _SIDE_STYLES[side]), (value, ""), clip=not difference.path)
+            clip = screen.is_terminal and not difference.path
+            screen.row((f"  {side:<{width}}", _SIDE_STYLES[side]), (value, ""), clip=clip)
 
 
 def _show_side(screen: Screen, side: str, text: str) -> None:
