@@ -1,6 +1,7 @@
 """Erasing a conversation leaves no trace of it, and harms nothing else."""
 
 import asyncio
+import base64
 import uuid
 
 from tests.history.traces import drop_projections, places_holding
@@ -14,8 +15,12 @@ async def erase(api, conversation, key=None):
     return (await api.request("DELETE", f"/v1/conversations/{conversation}", headers=headers)).status_code
 
 
+def picture(marker):
+    return b"GIF89a" + marker.encode()
+
+
 async def converse(api, model, marker):
-    """Puts the marker, short and long, in a message, in tools' results and in a delegate."""
+    """Puts the marker, short and long, in a message, in an image, in tools' results and in a delegate."""
     long = f"{marker}{'.' * 40_000}"
     model.script = [
         Reply(calls=[Call("echo", {"text": f"{long} tool"}), Call("charge", {"label": marker})]),
@@ -24,8 +29,9 @@ async def converse(api, model, marker):
         *(Reply(f"{marker} {n}") for n in range(7)),
     ]
     conversation = await api.conversation(title=marker)
-    for text in (f"{long} message", *[marker] * 6):
-        await api.turn(conversation, text)
+    await api.turn(conversation, f"{long} message", images=[base64.b64encode(picture(marker)).decode()])
+    for _ in range(6):
+        await api.turn(conversation, marker)
     return conversation
 
 
@@ -73,6 +79,9 @@ async def test_a_fork_stays_whole_through_collection_and_a_rebuild(platform, api
     await eventually(rebuilt)
     assert (await api.all(f"/v1/conversations/{fork}/messages"), await api.events(fork)) == before
     assert [each["id"] for each in await api.all("/v1/conversations", q=marker)] == [fork]
+    [image] = before[0][0]["attachments"]
+    served = await api.request("GET", f"/v1/conversations/{fork}/images/{image['blob']['sha256']}")
+    assert (image["type"], served.content) == ("image", picture(marker))
     await api.turn(fork, "And now?")
     assert (await api.messages(fork))[-1] == ("assistant", "Still here.")
 
