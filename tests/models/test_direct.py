@@ -179,3 +179,18 @@ async def test_calls_do_not_queue_for_connections(models, scripted):
     for gate in gates:
         gate.open()
     assert {answered.message.text for answered in await calls} == {"one two"}
+
+
+async def test_an_answer_under_a_schema_is_not_taken_for_a_constrained_reply(models, scripted):
+    scripted.script = [Reply('{"answer": "42"}')]
+    model = ModelChoice(name="openai/scripted", url=scripted.url, capabilities=["structured_output"])
+    request = ModelRequest(model=model, system="", messages=(QUESTION,), output_schema={"type": "object"})
+
+    assert (await models.prepare(request, None).run(lambda part, text: None)).message.text == '{"answer": "42"}'
+
+
+def test_the_most_that_a_call_can_cost_takes_a_token_for_each_byte_at_the_dearest_rate(models):
+    model = ModelChoice(name="anthropic/claude-sonnet-4-5", max_output_tokens=1000)
+    request = ModelRequest(model=model, system="🐧" * 10_000, messages=(QUESTION,))
+
+    assert models.prepare(request, None).most_usd() == pytest.approx((41_000 * 3.75 + 1000 * 15) / 1e6, rel=0.01)

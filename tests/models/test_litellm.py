@@ -4,13 +4,14 @@ import json
 import subprocess
 import sys
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 from tests.models.asking import QUERY, QUESTION
-from treadle_contracts.models import ModelChoice, ModelRequest, ToolMessage
+from treadle_contracts.models import AssistantMessage, ModelChoice, ModelRequest, ToolMessage
 from treadle_turns.models.client import Models
 
 
@@ -89,6 +90,19 @@ async def test_signed_thinking_goes_back_as_one_block(anthropic):
     thinking, text, call = anthropic.received[1][0]["messages"][1]["content"]
     assert thinking == {"type": "thinking", "thinking": "Count them.", "signature": "c2ln"}
     assert (text["text"], call["input"]) == ("Looking.", {"sql": "a"})
+
+
+async def test_each_request_starts_with_the_one_before_and_marks_its_end_for_the_cache(anthropic):
+    history = [QUESTION, (await anthropic.ask(QUESTION)).message, ToolMessage(call_id="toolu_1", text="1")]
+    await anthropic.ask(*history)
+    await anthropic.ask(*history, AssistantMessage(text="One."), QUESTION)
+
+    bodies = [body for body, _ in anthropic.received]
+    for body in bodies:
+        for marked in (body["system"][-1], body["messages"][-1]["content"][-1]):
+            assert marked.pop("cache_control") == {"type": "ephemeral"}
+    for earlier, later in pairwise(bodies):
+        assert later | {"messages": later["messages"][: len(earlier["messages"])]} == earlier
 
 
 @pytest.mark.parametrize("kept", [1, 8, len(EVENTS) - 2])

@@ -51,6 +51,6 @@ def test_a_report_of_zeros_is_no_report():
 
 
 def test_an_estimate_is_priced_too():
-    usage = estimated_usage({"messages": []}, 8, PRICE)
+    usage = estimated_usage({"messages": []}, 0, 8, PRICE)
 
     assert (usage.estimated, usage.cost_usd) == (True, usage.input_tokens * 10 + 2 * 100)

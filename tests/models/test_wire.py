@@ -81,3 +81,25 @@ def test_a_draft_changes_no_request(steps):
         history = (*history[:kept], *added)
         request = ModelRequest(model=ModelChoice(name=f"openai/{name}"), system="", messages=history)
         assert request_body(request, draft) == request_body(request)
+
+
+def body_for(*history, output_schema=None, **model) -> dict:
+    choice = ModelChoice(**{"name": "openai/x"} | model)
+    return request_body(ModelRequest(model=choice, system="", messages=history, output_schema=output_schema))
+
+
+def test_a_schema_and_a_limit_go_in_the_form_that_the_model_takes():
+    schema = {"type": "object"}
+    assert "response_format" not in body_for(QUESTION, output_schema=schema)
+    enforced = body_for(QUESTION, output_schema=schema, capabilities=["structured_output"])
+    assert enforced["response_format"]["json_schema"]["schema"] == schema
+    assert body_for(QUESTION, max_output_tokens=9)["max_tokens"] == 9
+    assert body_for(QUESTION, max_output_tokens=9, tool_calling="constrained")["max_tokens"] == 9
+    assert body_for(QUESTION, max_output_tokens=9, name="openai/gpt-5")["max_completion_tokens"] == 9
+
+
+def test_provider_fields_go_back_only_to_the_model_that_wrote_them():
+    call = RequestedCall(id="a", name="query", arguments="{}", provider_fields={"extra_content": "signed"})
+    said = AssistantMessage(calls=[call], provider_fields={"thinking_blocks": ["signed"]}, model="openai/x")
+    assert json.dumps(body_for(QUESTION, said)).count("signed") == 2
+    assert "signed" not in json.dumps(body_for(QUESTION, said, name="openai/y"))

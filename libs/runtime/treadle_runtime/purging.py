@@ -12,6 +12,8 @@ from treadle_runtime.service import Service
 
 async def purge(service: Service, job: Job[Purge]) -> Done:
     thread, streams, subjects = job.thread, service.streams, service.subjects
+    for prepare in service.before_purge:
+        await prepare()
     await _purge_log(service, job.effect)
     service.crashes.passing("purge.after_log")
     await streams.live.purge(subjects.live(thread))

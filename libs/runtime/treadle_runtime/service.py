@@ -60,6 +60,8 @@ class Service:
         self.stopping = asyncio.Event()
         self.checks: dict[str, Chore] = {"nats": self.streams.log.end}
         self.hosts: dict[str, NearHost] = {}
+        self.before_purge: list[Chore] = []
+        """For readers that must see a thread's log while it is whole."""
         self.after_purge: list[Callable[[Thread], Awaitable[object]]] = []
         """Each is awaited once a thread's log is purged, and before the purge counts as done."""
         self._broker = broker

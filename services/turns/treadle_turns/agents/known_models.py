@@ -11,7 +11,6 @@ from treadle_turns.models.litellm_table import read_table
 _FLAGS: dict[ModelCapability, str] = {
     "vision": "supports_vision",
     "structured_output": "supports_response_schema",
-    "web_search": "supports_web_search",
 }
 
 

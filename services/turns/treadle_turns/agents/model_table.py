@@ -48,6 +48,8 @@ class ModelTable:
         entry = self.known.get(name, ModelSettings()).overlaid(self.entries[name])
         usual = {"tool_calling": "constrained" if name.startswith("local/") else "native"}
         stated = entry.model_dump(exclude={"url", "fallbacks"}, exclude_none=True)
+        if self.entries[name].capabilities is None and (usual | stated)["tool_calling"] == "native":
+            stated["capabilities"] = (*(entry.capabilities or ()), "web_search")  # It is a tool like any other.
         return ModelChoice.model_validate(usual | stated | {"name": name, "tenant_secret": name in self.own})
 
     def chain(self, name: str) -> tuple[ModelChoice, ...]:

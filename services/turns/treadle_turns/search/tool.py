@@ -37,9 +37,16 @@ class WebSearch:
     budgets: Budgets
 
     def tools(self) -> list[Tool[Search]]:
-        """None unless a provider is configured. Any model that calls tools can use it."""
+        """None unless a provider is configured."""
         description = f"Search the web. Gives the title, address and an excerpt of up to {MAX_RESULTS} pages."
-        tool = Tool(name="web_search", description=description, arguments=Search, run=self._run, idempotent=True)
+        tool = Tool(
+            name="web_search",
+            description=description,
+            arguments=Search,
+            run=self._run,
+            idempotent=True,
+            needs=("web_search",),
+        )
         return [tool] if self.settings.search_provider else []
 
     async def _run(self, search: Search, context: ToolContext) -> Ok | Err:

@@ -36,8 +36,8 @@ class Budgets:
         """Waits, inside `aside`, while only other calls' reservations are in the way. Raises `OverBudget`."""
         reservation = Reservation(self._counters, charge, self._renew_seconds)
         try:
-            if charge.budgets:
-                if blocked := await self._attempt(reservation, FRESH_SECONDS):
+            if reservation.open:
+                if blocked := await self._attempt(reservation):
                     with aside():
                         await self._wait(reservation, blocked)
                 reservation.keep()
@@ -66,20 +66,25 @@ class Budgets:
 
     async def _wait(self, reservation: Reservation, blocked: Meter | None) -> None:
         """Calls that one meter holds up stand in line, so they go in order and only the first keeps looking."""
+        tenant = reservation.charge.tenant
         while line := blocked:
-            async with self._waiting.setdefault((reservation.charge.tenant, line), asyncio.Lock()):
-                while (blocked := await self._attempt(reservation, FRESH_WHILE_WAITING_SECONDS)) == line:  # noqa: ASYNC110
+            async with self._waiting.setdefault((tenant, line), asyncio.Lock()):
+                while (blocked := await self._attempt(reservation)) == line:
+                    await self._read(tenant, line, fresh_after=time.time() - FRESH_WHILE_WAITING_SECONDS)
                     await asyncio.sleep(POLL_SECONDS)
 
-    async def _attempt(self, reservation: Reservation, fresh_seconds: float) -> Meter | None:
+    async def _attempt(self, reservation: Reservation) -> Meter | None:
         """Returns the meter to wait for, if there is one."""
         began, charge = time.time(), reservation.charge
+
+        def fresh_after() -> float:
+            """Without Redis, only the ledger tells of other replicas' calls."""
+            return began if self._counters.alone else began - FRESH_SECONDS
+
         while True:
-            # Without Redis, only the ledger tells of other replicas' calls.
-            fresh_after = began if self._counters.alone else began - fresh_seconds
             match await reservation.take(fresh_after):
                 case Obstacle(kind="unread", meter=meter):
-                    await self._read(charge.tenant, meter, fresh_after)
+                    await self._read(charge.tenant, meter, fresh_after())
                 case Obstacle(kind="refuse") as obstacle:
                     raise over_budget(obstacle.meter, obstacle.limit_usd, obstacle.spent_usd, charge.most_usd)
                 case obstacle:

@@ -42,6 +42,8 @@ class Ledger:
         self._projection = Projection(
             service, database, name="ledger", kind="conversation", commit_type=ConversationCommit, apply=_apply
         )
+        # A tombstone has totals, and not the calls or alerts that budgets may still be waiting to find here.
+        service.before_purge.append(self._projection.catch_up)
 
     async def usage(self, query: GetUsage) -> Page[UsageTotal]:
         groups = [TOTALS.c[name] for name in dict.fromkeys(query.group_by)]

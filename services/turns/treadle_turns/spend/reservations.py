@@ -41,16 +41,17 @@ class Reservation:
         self._counters = counters
         self._renew_seconds = renew_seconds
         self._renewal: asyncio.TimerHandle | None = None
-        self._open = bool(charge.budgets)
+        self.open = bool(charge.budgets and charge.most_usd)
+        """There is a cost to hold, and it is not settled yet."""
 
-    async def take(self, fresh_after: float) -> Obstacle | None:
+    async def take(self, fresh_after: Callable[[], float]) -> Obstacle | None:
         """Holds the call's most on every meter, or on none."""
         meters, call, usd = self._meters(), self.charge.call, self.charge.most_usd
 
         def rule(counters: list[Counter]) -> tuple[list[Counter], Obstacle | None]:
             obstacles = []
             for (meter, budgets), counter in zip(meters.items(), counters, strict=True):
-                limit, read = min(budget.limit_usd for budget in budgets), counter.reading.serves(meter, fresh_after)
+                limit, read = min(budget.limit_usd for budget in budgets), counter.reading.serves(meter, fresh_after())
                 verdict = counter.judge(call, usd, limit, time.time()) if read else "unread"
                 if verdict != "fits":
                     obstacles.append(Obstacle(verdict, meter, limit, counter.reading.spent_usd))
@@ -68,9 +69,9 @@ class Reservation:
 
     async def settle(self, usd: float | None, *, alert: bool = True) -> tuple[BudgetAlert, ...]:
         """`usd` is what the call's outcome will record. Returns the alerts that the outcome must carry."""
-        if not (self._open and usd):
+        if not (self.open and usd):
             return ()
-        self._open = False
+        self.open = False
         self.close()
         meters = self._meters()
 
@@ -89,7 +90,7 @@ class Reservation:
         """Gives back what was not settled."""
         if self._renewal:
             self._renewal.cancel()
-        if self._open:
+        if self.open:
             self._change(lambda counters: ([counter.without(self.charge.call) for counter in counters], None))
 
     def _held(self, counters: list[Counter]) -> tuple[list[Counter], None]:
