@@ -12,6 +12,7 @@ BODIES = {
     "/v1/conversations/{id}": {"title": "Mine"},
     "/v1/conversations/{id}/ratings": {"turn_id": f"turn_{'0' * 24}", "rating": "up"},
     "/v1/conversations/{id}/messages": {"text": "Hello"},
+    "/v1/conversations/{id}/approvals/{call_id}": {"approved": True},
     "/v1/tenants": {"id": "unused"},
     "/v1/keys": {"tenant": "default", "role": "admin"},
 }
@@ -20,7 +21,8 @@ BODIES = {
 async def attempt(api, method, path, ids):
     """Aims a well-formed request at the ids, wherever the route takes one."""
     target = ids.get(path.split("/")[2].removesuffix("s"), ids["conversation"])
-    url, named = path.replace("{id}", target).replace("{name}", "echo"), {"conversation_id": ids["conversation"]}
+    url = path.format(id=target, name="echo", call_id="call_1", sha256="0" * 64)
+    named = {"conversation_id": ids["conversation"]}
     if (method, path) == ("POST", "/v1/datasets"):
         return await api.request(method, url, files={"file": ("t.csv", b"n\n1\n")}, data=named)
     body = named if path == "/v1/tools/{name}" else BODIES.get(path, {})
@@ -75,7 +77,7 @@ async def test_a_user_of_the_same_name_in_another_tenant_is_a_stranger(platform,
     assert ids[0] != ids[1]
     await there.get(f"/v1/threads/{ids[0]}/events", expect=404)
     [started] = await (await namesake(owner.tenant, "viewer")).events(ids[0], "conversation_started")
-    assert started["owner"] == "sam"
+    assert started["owner"]["user"] == "sam"
 
 
 async def test_only_the_system_admin_makes_tenants_and_each_once(platform):
