@@ -24,7 +24,9 @@ class Configuration:
         if isinstance(body, commands.Configured):
             try:
                 config = await self._resolve(conversation, received.thread.tenant, body)
-                body = body.model_copy(update={"config": None if config == conversation.config else config})
+                # A start is only checked. Its commit names the owner, is read by every request, and so stays small.
+                needed = config != conversation.config and not isinstance(body, commands.StartConversation)
+                body = body.model_copy(update={"config": config if needed else None})
             except Refused as refused:
                 body = body.model_copy(update={"problem": refused.problem})
         elif isinstance(body, ModelAnswered | ModelErred) and conversation.erased:
