@@ -74,6 +74,11 @@ async def test_cost_counts_once_through_delegates_forks_an_erasure_and_a_rebuild
     await api.send(source, "Go on", model="openai/unlimited")
     await eventually(gate.reached.is_set)
     assert (await api.request("DELETE", f"/v1/conversations/{source}")).is_success
+
+    async def billed():
+        return len(await ledger()) == 3
+
+    await eventually(billed)  # The purge may empty the queue before that cost comes in.
     await platform.settled()
     scripted, late, unpriced = erased = await ledger()
     assert ([scripted, unpriced], late["estimated_calls"]) == (before, 1)
@@ -81,4 +86,9 @@ async def test_cost_counts_once_through_delegates_forks_an_erasure_and_a_rebuild
     postgres = await asyncpg.connect(platform.servers.postgres_url)
     await postgres.execute(f"DROP SCHEMA {platform.prefix}_turns CASCADE")
     await postgres.close()
+
+    async def rebuilt():
+        return (await api.request("GET", "/v1/usage")).is_success
+
+    await eventually(rebuilt)
     assert await ledger() == erased
