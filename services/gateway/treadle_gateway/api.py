@@ -13,8 +13,8 @@ from treadle_gateway.conversations.routes import router as conversations
 from treadle_gateway.datasets.routes import router as datasets
 from treadle_gateway.http.errors import answer_errors_with_problems
 from treadle_gateway.identity.routes import router as identity
-from treadle_gateway.spend.routes import router as spend
 from treadle_gateway.schedules.routes import router as schedules
+from treadle_gateway.spend.routes import router as spend
 from treadle_gateway.threads.routes import router as threads
 from treadle_gateway.tools.routes import router as tools
 
