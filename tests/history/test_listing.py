@@ -52,7 +52,7 @@ async def test_search_finds_what_either_side_said(platform, api, model):
     assert await titles(api, q='"penguins gentoo"') == []
 
 
-@pytest.mark.parametrize("q", ["\x00", "'", "a & | ! (", "the", ":*", "\\", '"'])
+@pytest.mark.parametrize("q", ["x " + "-" * 60 + " y", "\x00", "'", "a & | ! (", "the", ":*", "\\", '"'])
 async def test_any_search_is_valid(api, q):
     await api.conversation(title="Plain")
     assert await titles(api, q=q) == []

@@ -165,7 +165,7 @@ async def test_an_error_frame_ends_the_stream(endpoint, status, code):
         (400, "prompt is too long: 210000 tokens > 200000 maximum", "context_length"),
         (401, "Incorrect API key", "unauthorized"),
         (403, "Not for this project", "unauthorized"),
-        (404, "No such model", "bad_request"),
+        (404, "No such model", "misconfigured"),
         (429, "Slow down", "rate_limited"),
         (500, "Oops", "server_error"),
         (503, "Loading model", "server_error"),

@@ -155,14 +155,14 @@ async def test_a_url_that_is_no_endpoint_is_not_retried(models, response):
 
     [erred] = await ask_handler(models, other)
 
-    assert erred.code == "bad_request"
+    assert erred.code == "misconfigured"
     assert "TREADLE_MODEL_URL" in erred.message
 
 
 async def test_a_key_that_cannot_be_a_header_is_not_quoted(direct):
     erred = await replace(direct, key="first\nsecond").ask(Reply("Never sent."))
 
-    assert erred.code == "bad_request"
+    assert erred.code == "misconfigured"
     assert "second" not in erred.message
 
 

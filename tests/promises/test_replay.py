@@ -13,12 +13,12 @@ async def test_replay_rebuilds_what_was_sent_and_shown(api, model):
     gate, conversation = Gate(), await api.conversation()
     model.script = [
         Refusal(500, "Oops"),
-        Reply("Looking.", reasoning="Hm", calls=[Call("echo", {"text": "é" * 40_000}), Call("nope", {})], hold=gate),
+        Reply("Looking.", reasoning="Hm", calls=[Call("echo", {"text": "é" * 17_000}), Call("nope", {})], hold=gate),
         Reply("First."),
         Reply(calls=[Call("query", {"sql": "SELECT n / 3 AS third FROM late"})]),
         Reply("Second."),
     ]
-    await api.send(conversation, "Go " * 20_000)
+    await api.send(conversation, "Go " * 11_000)
     await eventually(gate.reached.is_set)
     await api.upload("late.csv", b"n\n1\n", conversation_id=conversation)
     last = await api.send(conversation, "Again")

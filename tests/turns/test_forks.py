@@ -61,3 +61,22 @@ def test_a_fork_does_not_repeat_a_call_that_may_have_happened():
     forked = talk.fork(len(talk.recorded))
     assert [call.name for call in forked.tools()] == ["look"]
     assert "may still happen" in forked.events(events.ToolCallFinished)[0].rendered
+
+
+async def test_a_fork_cannot_shed_approvals(api, model):
+    async def verdicts(conversation, turn):
+        return {
+            data["result"].get("err_kind") for data in of_type(await api.finished(conversation, turn), "tool_result")
+        }
+
+    model.script, source = echo_then_answer, await api.conversation()
+    turn = await api.send(source, "Go", approvals={"echo": "deny"})
+    await api.finished(source, turn)
+    for event in await api.events(source):
+        if event["type"] in {"message_accepted", "model_requested", "tool_call_requested"}:
+            carried = await fork(api, source, at_sequence=event["sequence"], approvals={"plan": "ask"})
+            assert await verdicts(carried["id"], turn) == {"denied"}
+
+    guarded = await api.conversation(approvals={"echo": "deny"})
+    forked = (await fork(api, guarded, approvals={"plan": "ask"}))["id"]
+    assert await verdicts(forked, await api.send(forked, "Go")) == {"denied"}

@@ -2,12 +2,14 @@
 
 import pytest
 
-from tests.turns.talk import Talk, config, says
+from tests.turns.talk import Talk, config, says, spec
+from treadle_contracts.agents import Choices
 from treadle_contracts.conversations import commands, events
 from treadle_contracts.datasets import Table
 from treadle_contracts.models import ModelChoice, ModelErred
 from treadle_contracts.policies import PolicyRule
-from treadle_contracts.tools import Err, Findings, Hint, Ok
+from treadle_contracts.threads import CommandRefused
+from treadle_contracts.tools import Err, Findings, Hint, Ok, ToolAnswered
 from treadle_contracts.values import Blob
 
 HINT = Hint(hint_kind="schema", message="No such column.")
@@ -112,3 +114,44 @@ def test_a_fallback_takes_over_after_the_retries_for_that_turn_only():
         "second",
         "first",
     ]
+
+
+def test_a_call_limit_counts_only_the_calls_that_trigger_it():
+    talk = under(trigger="look", when_arguments_contain="join", check="call_limit", severity="violation")
+    assert [talk.call("look", {"sql": sql}) == "Done." for sql in ("plain", "a join b", "b join c")] == [
+        True,
+        True,
+        False,
+    ]
+
+
+def test_steering_earns_a_step_and_cannot_change_the_turn():
+    talk = Talk(config(limits={"max_steps": 1}))
+    talk.send()
+    talk.send("Stricter", on_busy="steer", choices=Choices(approvals={"*": "deny"}))
+    talk.send("In metric", on_busy="steer")
+    talk.model(says("In pounds."))
+    talk.model(says("In kilograms."))
+    assert [refused.problem.code for refused in talk.events(CommandRefused)] == ["cannot_steer"]
+    assert talk.events(events.TurnEnded)[0].end_reason == "completed"
+
+
+@pytest.mark.parametrize(("code", "remembered"), [("bad_request", "called: charge"), ("misconfigured", "Pay them")])
+def test_a_refused_turn_never_hides_what_it_did(code, remembered):
+    talk = Talk(config())
+    talk.send("Pay them")
+    talk.call("charge")
+    talk.model(ModelErred(code=code, message="No"))
+    talk.send("Try again")
+    assert remembered in talk.request.messages[0].text
+
+
+@pytest.mark.parametrize("command", [commands.CancelTurn(), commands.EraseConversation()])
+def test_a_priced_call_that_is_cut_short_is_still_charged_once(command):
+    talk = Talk(config(tools=(spec("search").model_copy(update={"service": "turns"}),)))
+    talk.command(commands.CallTool(name="search", arguments={}))
+    [effect] = talk.pending
+    talk.command(command)
+    for _ in range(2):
+        talk.outcome(effect, ToolAnswered(result=Ok(cost_usd=0.01)))
+    assert [(used.model, used.usage.cost_usd) for used in talk.events(events.UsageRecorded)] == [("tool/search", 0.01)]

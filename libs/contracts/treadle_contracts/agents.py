@@ -1,5 +1,6 @@
 """How a turn is set up: what a caller may choose, and the configuration that is resolved from it and recorded."""
 
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from typing import Annotated, Literal
 
@@ -74,6 +75,10 @@ class TurnConfig(Value):
 
     def tool(self, name: str) -> ToolSpec | None:
         return next((tool for tool in self.tools if tool.name == name), None)
+
+    def guarded_by(self, approvals: Iterable[Approvals]) -> "TurnConfig":
+        added = [layer for layer in approvals if layer not in self.approvals]
+        return self.model_copy(update={"approvals": (*self.approvals, *added)}) if added else self
 
     def models_for(self, role: ModelRole) -> tuple[ModelChoice, ...]:
         return self.models.get(role) or self.models.get("chat", ())

@@ -112,7 +112,7 @@ class ModelAnswered(Tagged):
 
 ModelErrorCode = Literal[
     "unreachable", "timeout", "rate_limited", "server_error", "cut_stream", "empty_reply",  # worth another try
-    "unauthorized", "context_length", "bad_request", "budget_exceeded", "cancelled",
+    "unauthorized", "misconfigured", "context_length", "bad_request", "budget_exceeded", "cancelled",
 ]  # fmt: skip
 
 
@@ -127,4 +127,4 @@ class ModelErred(Tagged):
 
     @property
     def retryable(self) -> bool:
-        return self.code not in {"unauthorized", "context_length", "bad_request", "budget_exceeded", "cancelled"}
+        return self.code in {"unreachable", "timeout", "rate_limited", "server_error", "cut_stream", "empty_reply"}

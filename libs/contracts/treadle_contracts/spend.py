@@ -52,6 +52,14 @@ class Account(Value):
     """For a delegate, the turn at the top that it works for."""
 
 
+class Debt(Value):
+    """Whom a call is to be charged to, once its usage is known."""
+
+    turn_id: str | None
+    model: str
+    account: Account
+
+
 class Spent(Value):
     """What an erased conversation had used on one day, so that erasing frees no budget."""
 

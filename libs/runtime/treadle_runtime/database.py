@@ -10,7 +10,7 @@ from alembic.config import Config
 from alembic.runtime.environment import EnvironmentContext
 from alembic.script import ScriptDirectory
 from pydantic_core import from_json, to_json
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, column, func, select, table
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 from sqlalchemy.ext.asyncio import AsyncConnection, create_async_engine
@@ -20,6 +20,7 @@ from treadle_runtime.outages import Outage, persist
 from treadle_runtime.service import Service
 
 _RUNTIME_MIGRATIONS = Path(__file__).with_name("migrations")
+_SCHEMAS = table("pg_namespace", column("nspname"))
 _NO_SUCH_TABLE = "42P01"
 _AWAY = ("08", "40", "53", "57")  # SQLSTATE classes: connection, deadlock, resources, shutdown.
 
@@ -80,7 +81,8 @@ class Database:
     async def _migrate(self) -> None:
         async with self._begin() as connection:
             await connection.execute(select(func.pg_advisory_xact_lock(func.hashtext(self._schema))))
-            if not await connection.scalar(select(func.to_regnamespace(self._schema).is_not(None))):
+            # From the table, since `to_regnamespace` can answer from a cache that is older than the lock.
+            if not await connection.scalar(select(_SCHEMAS).filter_by(nspname=self._schema)):
                 await connection.execute(CreateSchema(self._schema))
             await connection.run_sync(self._upgrade)
 

@@ -11,7 +11,7 @@ from treadle_contracts.frames import Frame
 from treadle_contracts.identity import Principal
 from treadle_contracts.models import AssistantMessage, Image
 from treadle_contracts.policies import PolicyRule
-from treadle_contracts.spend import Account, BudgetAlert, Spent, Usage
+from treadle_contracts.spend import Account, BudgetAlert, Debt, Spent, Usage
 from treadle_contracts.threads import CommandRefused, Input
 from treadle_contracts.tools import ToolResult
 from treadle_contracts.values import Json, Opaque, Tagged, Value
@@ -74,7 +74,7 @@ class ConversationErased(Tagged):
     owner: Principal
     spent: tuple[Spent, ...] = ()
     """Of this conversation's own calls."""
-    unbilled: dict[int, "ModelRequested"] = Field(default_factory=dict)
+    unbilled: dict[int, Debt] = Field(default_factory=dict)
 
 
 class ConfigChanged(Tagged):

@@ -22,7 +22,7 @@ class NoConnection(Exception):
 async def connect(models: ModelTable, secrets: Secrets, tenant: str, model: str) -> Connection:
     """Both come from today's entry, so a turn that outlives a change cannot take an old key to a new URL."""
     if not models.offers(model):
-        raise NoConnection("bad_request", f"The model {model} is no longer configured.")
+        raise NoConnection("misconfigured", f"The model {model} is no longer configured.")
     entry = models.entries[model]
     if not entry.secret:
         return Connection(entry.url, None)

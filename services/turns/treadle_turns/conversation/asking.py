@@ -46,7 +46,7 @@ class Asking:
             url, key = await self.resolver.connection(job.thread.tenant, request.model)
             request = request.model_copy(update={"model": request.model.model_copy(update={"url": url})})
             call = self.models.prepare(request, key, job.effect.id, conversation.draft)
-            return await (self._budgeted if turn.config.budgets else self._paced)(job, conversation, turn, call)
+            return await self._paced(job, conversation, turn, call)
         except NoConnection as lacking:
             return ModelErred(code=lacking.code, message=lacking.message)
         except OverBudget as over:
@@ -54,7 +54,23 @@ class Asking:
         except MissingBlob:
             return ModelErred(code="bad_request", message="An image of this conversation is lost. Start a new one.")
 
+    async def _paced(self, job: Job[CallModel], conversation: Conversation, turn: Turn, call: ModelCall) -> Outcome:
+        """The wait comes before the reservation, or a backlog of batch work would hold the budget against chat."""
+        model, tenant = call.request.model, job.thread.tenant
+        if not (model.requests_per_minute or model.tokens_per_minute):
+            return await self._budgeted(job, conversation, turn, call)
+        limit = digest(model.name, tenant if model.tenant_secret else "")  # A tenant's own key has its own limit.
+        seconds = seconds_of(model, call.usage().input_tokens)
+        place = Call(id=job.effect.id, tenant=tenant, batch=turn.batch, seconds=seconds, since=time.time())
+        await self.pacer.wait(limit, place, job.aside)
+        outcome = await self._budgeted(job, conversation, turn, call)
+        if usage := outcome.usage:
+            self.pacer.correct(limit, place, seconds_of(model, usage.input_tokens + usage.output_tokens))
+        return outcome
+
     async def _budgeted(self, job: Job[CallModel], conversation: Conversation, turn: Turn, call: ModelCall) -> Outcome:
+        if not turn.config.budgets:
+            return await self._stream(job, conversation, turn, call)
         if (most_usd := call.most_usd()) is None:
             raise unpriced(f"The model {call.request.model.name}", "its `price` under `models`")
         charge = Charge(
@@ -65,22 +81,9 @@ class Asking:
             most_usd=most_usd,
         )
         async with self.budgets.reserve(charge, job.aside) as reservation:
-            outcome = await self._paced(job, conversation, turn, call)
+            outcome = await self._stream(job, conversation, turn, call)
             alerts = await reservation.settle(outcome.usage.cost_usd if outcome.usage else None)
         return outcome.model_copy(update={"alerts": alerts})
-
-    async def _paced(self, job: Job[CallModel], conversation: Conversation, turn: Turn, call: ModelCall) -> Outcome:
-        model, tenant = call.request.model, job.thread.tenant
-        if not (model.requests_per_minute or model.tokens_per_minute):
-            return await self._stream(job, conversation, turn, call)
-        limit = digest(model.name, tenant if model.tenant_secret else "")  # A tenant's own key has its own limit.
-        seconds = seconds_of(model, call.usage().input_tokens)
-        place = Call(id=job.effect.id, tenant=tenant, batch=turn.batch, seconds=seconds, since=time.time())
-        await self.pacer.wait(limit, place, job.aside)
-        outcome = await self._stream(job, conversation, turn, call)
-        if usage := outcome.usage:
-            self.pacer.correct(limit, place, seconds_of(model, usage.input_tokens + usage.output_tokens))
-        return outcome
 
     async def _stream(self, job: Job[CallModel], conversation: Conversation, turn: Turn, call: ModelCall) -> Outcome:
         images = await load_images(self.service.blobs, job.thread.tenant, call.images)

@@ -81,9 +81,9 @@ def check_with_validator(decision: Decision, reply: Reply) -> None:
 
 def review_request(conversation: Conversation, turn: Turn) -> ModelRequest:
     assert turn.reply
-    plan = conversation.session.plan
+    plan = conversation.session.plan if PLAN in turn.called else None
     parts = {
-        "Request": turn.message.text[:8000],
+        "Request": "\n\n".join(text[:8000] for text in (turn.message.text, *turn.steered)),
         "Plan": plan.model_dump_json() if plan else "(none)",
         "Evidence": "\n\n".join(turn.evidence),
         "Answer": turn.reply.message.text,

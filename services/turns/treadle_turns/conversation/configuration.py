@@ -7,6 +7,7 @@ from treadle_contracts.conversations import ConversationInput, commands
 from treadle_contracts.models import ModelAnswered, ModelErred
 from treadle_contracts.problems import Refused
 from treadle_contracts.threads import Input
+from treadle_contracts.tools import Ok, ToolAnswered
 from treadle_turns.conversation.state import Conversation
 
 
@@ -33,10 +34,17 @@ class Configuration:
             body = ModelErred(
                 code="cancelled", message="", usage=body.usage
             )  # Its cost is kept, and none of its words.
+        elif isinstance(body, ToolAnswered) and conversation.erased:
+            body = ToolAnswered(result=Ok(cost_usd=body.result.cost_usd if isinstance(body.result, Ok) else None))
         return received.model_copy(update={"body": body})
 
     async def _resolve(self, conversation: Conversation, tenant: str, command: commands.Configured) -> TurnConfig:
-        if isinstance(command, commands.SendMessage | commands.CallTool):
-            return await self._resolver.resolve(tenant, conversation.choices, command.choices, None)
+        standing, asked, guards = conversation.choices, command.choices, conversation.inherited
+        if isinstance(command, commands.ForkConversation):
+            carried = None if command.text else conversation.turn or next(iter(conversation.waiting), None)
+            standing, guards = standing.overlaid(asked), conversation.heritable
+            asked = carried.config.choices.overlaid(asked) if carried else Choices()
+        elif isinstance(command, commands.StartConversation | commands.RunTask):
+            standing, asked = asked, Choices()
         parent = command.parent if isinstance(command, commands.RunTask) else None
-        return await self._resolver.resolve(tenant, conversation.choices.overlaid(command.choices), Choices(), parent)
+        return (await self._resolver.resolve(tenant, standing, asked, parent)).guarded_by(guards)

@@ -89,7 +89,11 @@ def take_report(decision: Decision, report: ReportChild) -> None:
     decision.record(events.ChildReported(child_id=report.child_id, frames=report.frames, result=report.result))
     for call in decision.conversation.calls.values():
         if report.child_id in call.children and all(child.result for child in call.children.values()):
-            close_call(decision, call.request.call_id, _answer(call))
+            gather(decision, call)
+
+
+def gather(decision: Decision, call: OpenCall) -> None:
+    close_call(decision, call.request.call_id, _answer(call))
 
 
 def report_to_parent(decision: Decision) -> None:

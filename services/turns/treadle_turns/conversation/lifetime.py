@@ -1,12 +1,14 @@
 """How a conversation begins, gains tables, forks and is erased."""
 
+from functools import reduce
 from itertools import count
+from operator import or_
 
 from treadle_contracts.conversations import commands, events
 from treadle_contracts.datasets import RenameTable, Table
 from treadle_contracts.identity import Principal
 from treadle_contracts.problems import Refused
-from treadle_turns.conversation import calls, messaging
+from treadle_turns.conversation import calls, delegation, messaging
 from treadle_turns.conversation.decision import Decision
 
 Opener = commands.StartConversation | commands.RunTask | commands.CallTool
@@ -59,7 +61,9 @@ def fork(
         spec = decision.conversation.spec_of(call)
         # The source may have run the call by now, so only what is safe to repeat is run here as well.
         repeatable = spec and spec.idempotent and not call.children and call.approval in (None, "approved")
-        if command.text is None and call.request.turn_id and repeatable:
+        if call.children and all(child.result for child in call.children.values()):
+            delegation.gather(decision, call)
+        elif command.text is None and call.request.turn_id and repeatable:
             calls.admit(decision, call_id)
         elif command.text is not None or not call.request.turn_id or call.approval != "pending":
             calls.abandon_call(decision, call_id)
@@ -77,7 +81,7 @@ def erase(decision: Decision, conversation_id: str, principal: Principal) -> Non
             conversation_id=conversation_id,
             owner=conversation.owner or principal,
             spent=conversation.spent,
-            unbilled=dict(conversation.unbilled),
+            unbilled=reduce(or_, map(conversation.debt_of, conversation.calls.values()), dict(conversation.unbilled)),
         )
     )
     for child_id in conversation.child_ids:

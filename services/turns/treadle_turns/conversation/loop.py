@@ -65,7 +65,7 @@ def _step(decision: Decision) -> None:
         decision.record(events.SteeringDelivered(turn_id=turn.id))
     elif turn.reply:
         _judge(decision, turn.reply)
-    elif turn.step >= limit:
+    elif turn.step >= limit + len(turn.steered):
         message = f"The model had not answered after {limit} steps. Ask for less at once, or raise max_steps."
         end_turn(decision, "error", TurnError(kind="budget_exceeded", code="step_limit", message=message))
     elif not compaction.begin_if_needed(decision):

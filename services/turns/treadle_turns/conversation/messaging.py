@@ -4,6 +4,7 @@ from treadle_contracts.conversations import events
 from treadle_contracts.conversations.commands import SendMessage
 from treadle_contracts.identity import Principal
 from treadle_contracts.problems import Refused, not_found
+from treadle_turns.conversation.calls import abandon_call
 from treadle_turns.conversation.decision import Decision
 from treadle_turns.conversation.loop import end_turn
 from treadle_turns.models.vision import sees
@@ -23,6 +24,8 @@ def accept(decision: Decision, turn_id: str, principal: Principal, message: Send
     if message.images and config and (models := config.models_for("chat")) and not sees(models[0]):
         detail = f"The model {models[0].name} cannot see images. Choose one with the capability vision, or send none."
         raise Refused(422, "no_vision", detail)
+    if running and on_busy == "steer" and running.config.choices.overlaid(message.choices) != running.config.choices:
+        raise Refused(422, "cannot_steer", "A running turn's choices cannot change. Leave them out, or interrupt it.")
     if running and on_busy == "interrupt":
         end_turn(decision, "cancelled")
     decision.record(
@@ -44,6 +47,9 @@ def cancel(decision: Decision, turn_id: str | None) -> None:
         turn_id = conversation.turn.id
     if turn_id and turn_id not in conversation.turn_ids:
         raise not_found("turn")
+    if not turn_id and not conversation.turn:
+        for call_id in conversation.calls:
+            abandon_call(decision, call_id)  # With no turn to stop, it is a person's own calls that are meant.
     turn_id = turn_id or next(reversed(conversation.turn_ids), None)
     decision.record(events.CancelRequested(turn_id=turn_id))
     if turn_id:

@@ -14,9 +14,7 @@ def breaches(conversation: Conversation, call: OpenCall, result: Ok | None = Non
     """With no result, of the rules that can be checked before the call."""
     request = call.request
     for rule in conversation.config_of(call).policies:
-        if _triggers(rule, request) and (
-            found := _after(rule, result) if result else _before(rule, conversation, call)
-        ):
+        if triggers(rule, request) and (found := _after(rule, result) if result else _before(rule, conversation, call)):
             message = f"Policy {rule.name}: {found}" + (f" {rule.message}" if rule.message else "")
             user = request.principal.user
             yield PolicyBreached(
@@ -24,7 +22,7 @@ def breaches(conversation: Conversation, call: OpenCall, result: Ok | None = Non
             )
 
 
-def _triggers(rule: PolicyRule, request: ToolCallRequested) -> bool:
+def triggers(rule: PolicyRule, request: ToolCallRequested) -> bool:
     wanted = (rule.when_arguments_contain or "").casefold()
     return fnmatchcase(request.name, rule.trigger) and wanted in _text(request.arguments).casefold()
 
@@ -39,9 +37,9 @@ def _before(rule: PolicyRule, conversation: Conversation, call: OpenCall) -> str
     if rule.check == "tool_called_before" and not any(fnmatchcase(n, rule.tool or "") for n in conversation.succeeded):
         return f"{rule.tool} must be called before {call.request.name}."
     if rule.check == "call_limit" and conversation.turn and call.request.turn_id:
-        under_way = (other.request for other in conversation.calls.values() if other is not call)
-        made = [*conversation.turn.called.items(), *((request.name, 1) for request in under_way if request.turn_id)]
-        if sum(count for name, count in made if fnmatchcase(name, rule.trigger)) >= rule.limit:
+        others = (other.request for other in conversation.calls.values() if other is not call)
+        under_way = sum(triggers(rule, request) for request in others if request.turn_id)
+        if conversation.turn.triggered.get(rule.name, 0) + under_way >= rule.limit:
             return f"{rule.trigger} may be called {rule.limit:g} times in a turn."
     return None
 

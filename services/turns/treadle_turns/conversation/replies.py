@@ -7,6 +7,8 @@ from functools import partial
 from treadle_contracts.conversations import events
 from treadle_contracts.conversations.events import TurnError
 from treadle_contracts.models import AssistantMessage, ModelAnswered, ModelErred
+from treadle_contracts.spend import Usage
+from treadle_contracts.tools import Ok, ToolAnswered
 from treadle_turns.conversation import checks, compaction
 from treadle_turns.conversation.decision import Decision
 from treadle_turns.conversation.loop import end_turn
@@ -19,15 +21,19 @@ MAX_RETRY_AFTER_SECONDS = 600
 LEAST_WINDOW_TOKENS = 500
 
 
-def bill(decision: Decision, request: int, outcome: ModelAnswered | ModelErred) -> None:
-    if outcome.usage and (asked := decision.conversation.unbilled.get(request)):
-        decision.record(
-            events.UsageRecorded(
-                turn_id=asked.turn_id, request=request, model=asked.model, account=asked.account, usage=outcome.usage
+def bill(decision: Decision, request: int, outcome: ModelAnswered | ModelErred | ToolAnswered) -> None:
+    if not (debt := decision.conversation.unbilled.get(request)):
+        return
+    if isinstance(outcome, ToolAnswered):
+        cost = outcome.result.cost_usd if isinstance(outcome.result, Ok) else None
+        if cost is not None:
+            decision.record(
+                events.UsageRecorded(**dict(debt), request=request, usage=Usage(cost_usd=cost, estimated=True))
             )
-        )
+    elif outcome.usage:
+        decision.record(events.UsageRecorded(**dict(debt), request=request, usage=outcome.usage))
         for alert in outcome.alerts:
-            decision.record(events.BudgetAlerted(turn_id=asked.turn_id, alert=alert))
+            decision.record(events.BudgetAlerted(turn_id=debt.turn_id or "", alert=alert))
 
 
 def take_answer(decision: Decision, answered: ModelAnswered) -> None:

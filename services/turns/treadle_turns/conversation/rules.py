@@ -90,7 +90,7 @@ def _obey(decision: Decision, command_id: str, principal: Principal, command: Co
 
 def _take_outcome(decision: Decision, effect: int, outcome: ConversationInput) -> None:
     conversation = decision.conversation
-    if isinstance(outcome, ModelAnswered | ModelErred):
+    if isinstance(outcome, ModelAnswered | ModelErred | ToolAnswered):
         replies.bill(decision, effect, outcome)  # All that is left to do, if the turn was cancelled meanwhile.
     if effect not in pending(conversation):
         return

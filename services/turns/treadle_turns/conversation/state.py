@@ -4,12 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from treadle_contracts.agents import Choices, Parent, TurnConfig
+from treadle_contracts.agents import Approvals, Choices, Parent, TurnConfig
 from treadle_contracts.conversations.events import (
     Check,
     ChildResult,
     Job,
-    ModelRequested,
     ToolCallRequested,
 )
 from treadle_contracts.conversations.views import Session
@@ -18,7 +17,7 @@ from treadle_contracts.effects import Purge, Send, Timer, Work
 from treadle_contracts.identity import Principal
 from treadle_contracts.models import AssistantMessage, CallModel, ChatMessage, Image, ModelChoice, UserMessage
 from treadle_contracts.skills import Skill
-from treadle_contracts.spend import Account, Spent
+from treadle_contracts.spend import Account, Debt, Spent
 from treadle_contracts.threads import Input
 from treadle_contracts.tools import RunTool, ToolResult, ToolSpec, ToolWarning
 from treadle_contracts.values import Opaque
@@ -58,6 +57,8 @@ class Turn:
     """Where its message is in the history."""
     steering: tuple[UserMessage, ...] = ()
     """Messages that the model has yet to see."""
+    steered: tuple[str, ...] = ()
+    """The texts of those that it has seen. Each earns the turn one more step."""
     steered_by: tuple[str, ...] = ()
 
     step: int = 0
@@ -75,6 +76,8 @@ class Turn:
     skills: tuple[Skill, ...] = ()
     """Those loaded in this turn."""
     called: Mapping[str, int] = field(default_factory=dict)
+    triggered: Mapping[str, int] = field(default_factory=dict)
+    """The calls that ran under each policy rule."""
     evidence: tuple[str, ...] = ()
     rejections: int = 0
     reviewed: bool = False
@@ -112,6 +115,8 @@ class Conversation:
     title: str | None = None
     choices: Choices = field(default_factory=Choices)
     parent: Parent | None = None
+    inherited: tuple[Approvals, ...] = ()
+    """From what it was forked from, since a fork may not loosen them."""
     erased: bool = False
     config: TurnConfig | None = None
 
@@ -136,9 +141,22 @@ class Conversation:
     outbox: Mapping[int, Input[Opaque]] = field(default_factory=dict)
     purge: int | None = None
 
-    unbilled: Mapping[int, ModelRequested] = field(default_factory=dict)
-    """Model requests whose usage has not come in. A cancelled one reports it late."""
+    unbilled: Mapping[int, Debt] = field(default_factory=dict)
+    """Calls whose usage has not come in. A cancelled one reports it late."""
     spent: tuple[Spent, ...] = ()
+
+    @property
+    def heritable(self) -> tuple[Approvals, ...]:
+        own = (self.choices.approvals,) if self.choices.approvals else ()
+        return (*self.inherited, *(self.parent.approvals if self.parent else ()), *own)
+
+    def debt_of(self, call: OpenCall) -> dict[int, Debt]:
+        """Only the turn engine's own tools cost money, and only they report it after a cancel."""
+        request, spec = call.request, self.spec_of(call)
+        if not spec or spec.service != "turns" or call.children or call.approval not in (None, "approved"):
+            return {}
+        account = self.account(request.principal, self.config_of(call), request.turn_id or request.call_id)
+        return {call.effect: Debt(turn_id=request.turn_id, model=f"tool/{request.name}", account=account)}
 
     def config_of(self, call: OpenCall) -> TurnConfig:
         config = call.own_config or (self.turn and self.turn.config)

@@ -1,5 +1,6 @@
 """Lists and searches a user's conversations."""
 
+import re
 from typing import Any
 
 from sqlalchemy import ColumnElement, Select, func, null, select
@@ -48,9 +49,9 @@ def _owned(principal: Principal) -> Select[Any]:
 
 def _matching(chats: Select[Any], search: str) -> Select[Any]:
     """The snippet is from the latest message that matches, or else from the title."""
-    words = func.websearch_to_tsquery(_LANGUAGE, search)
+    words = func.websearch_to_tsquery(_LANGUAGE, re.sub(r"-[^\w\"]*-", " ", search))  # Each `-` nests a NOT.
     said = select(SEARCHABLE.c.text).where(belonging(SEARCHABLE), SEARCHABLE.c.words.bool_op("@@")(words))
     latest = said.order_by(SEARCHABLE.c.sequence.desc(), SEARCHABLE.c.piece).limit(1).scalar_subquery()
-    titled: ColumnElement[bool] = func.to_tsvector(_LANGUAGE, _ROW.title).bool_op("@@")(words)
+    titled: ColumnElement[bool] = func.to_tsvector(_LANGUAGE, func.replace(_ROW.title, "<", " ")).bool_op("@@")(words)
     snippet = func.ts_headline(_LANGUAGE, func.coalesce(latest, _TITLE), words, _PLAIN_SNIPPET)
     return chats.where(titled | said.exists()).add_columns(snippet.label("snippet"))

@@ -99,7 +99,9 @@ class ModelCall:
         if self._model.url and provider in {"openai", "local"}:
             return self._shared.direct.stream(self._model.url, body, self._key, self._idempotency_key)
         if provider == "local":
-            raise ModelFailure("bad_request", "a local model needs `treadle up` to serve it, or the URL of its server")
+            raise ModelFailure(
+                "misconfigured", "a local model needs `treadle up` to serve it, or the URL of its server"
+            )
         await self._shared.providers.load()  # Before the clock starts: this wait is not the provider's silence.
         return self._shared.providers.stream(self._model, body, self._key)
 

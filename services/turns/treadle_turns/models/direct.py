@@ -42,7 +42,9 @@ class DirectPath:
             if response.status >= 300:
                 raise refusal(response.status, await _text(response), response.headers.get("Retry-After"))
             if response.content_type == "text/html":
-                raise ModelFailure("bad_request", "the URL leads to a web page, and an endpoint's usually ends in /v1")
+                raise ModelFailure(
+                    "misconfigured", "the URL leads to a web page, and an endpoint's usually ends in /v1"
+                )
             if response.content_type == "application/json":
                 yield [parse_chunk(await _text(response))]
                 return
@@ -68,7 +70,7 @@ class DirectPath:
         except (aiohttp.ClientConnectionError, aiohttp.ClientResponseError, OSError) as error:
             raise ModelFailure("unreachable", str(error)) from error
         except (aiohttp.ClientError, ValueError) as error:
-            raise ModelFailure("bad_request", "its URL or key cannot be put in an HTTP request") from error
+            raise ModelFailure("misconfigured", "its URL or key cannot be put in an HTTP request") from error
 
     async def _send(self, endpoint: str, **options: Any) -> aiohttp.ClientResponse:
         """Passes over kept connections that the server has closed, as llama.cpp does unannounced after each stream."""

@@ -28,7 +28,8 @@ _WORDING: dict[ModelErrorCode, tuple[str, str]] = {
     "empty_reply": ("replied with nothing", "Try again, or reword the message."),
     "unauthorized": ("refused the key", "Check the provider's key, or the one that TREADLE_MODEL_SECRET names."),
     "context_length": ("cannot hold this conversation", "Start a new one, or choose a model with a larger context."),
-    "bad_request": ("cannot take the request", "Check TREADLE_MODEL and TREADLE_MODEL_URL."),
+    "bad_request": ("refused the request", "Reword the message, or check TREADLE_MODEL and TREADLE_MODEL_URL."),
+    "misconfigured": ("cannot take the request", "Check TREADLE_MODEL and TREADLE_MODEL_URL."),
 }
 
 
@@ -63,7 +64,7 @@ def refusal(status: int, said: str, retry_after: str | None = None) -> ModelFail
     elif status == 409 or status >= 500:
         code = "server_error"
     else:
-        code = "bad_request"
+        code = "bad_request" if status in {400, 422} else "misconfigured"
     return ModelFailure(code, f"{_message_in(said)} (HTTP {status})", _seconds(retry_after))
 
 

@@ -65,7 +65,13 @@ class WebSearch:
             if config.budgets and price is None:
                 raise unpriced(f"The search provider {self.settings.search_provider}", "search_price_usd")
             async with self.budgets.reserve(charge, job.aside) as reservation:
-                if isinstance(found := await self._search(search.query), Err):
+                try:
+                    found = await self._search(search.query)
+                except asyncio.CancelledError:
+                    if not job.withdrawn:
+                        raise
+                    found = []  # The provider may charge for it all the same.
+                if isinstance(found, Err):
                     return found
                 await reservation.settle(price, alert=False)  # A result carries no alerts, so the next reply does.
         except OverBudget as over:

@@ -6,8 +6,9 @@ from dataclasses import replace
 from treadle_contracts.conversations import ConversationEvent, events
 from treadle_contracts.models import ToolMessage
 from treadle_contracts.skills import LOAD_SKILL
-from treadle_contracts.tools import Ok, ToolWarning
+from treadle_contracts.tools import Err, Ok, ToolWarning
 from treadle_turns.conversation import session
+from treadle_turns.conversation.policies import triggers
 from treadle_turns.conversation.state import Child, Conversation, OpenCall, Turn
 
 MAX_EVIDENCE = 40
@@ -58,6 +59,8 @@ def _close(conversation: Conversation, call: OpenCall, finished: events.ToolCall
     turn, spec, succeeded = conversation.turn, conversation.spec_of(call), conversation.succeeded
     if isinstance(finished.result, Ok) and finished.name not in succeeded:
         succeeded = (*succeeded, finished.name)
+    if finished.ran and isinstance(finished.result, Err) and finished.result.err_kind == "cancelled":
+        conversation = replace(conversation, unbilled={**conversation.unbilled, **conversation.debt_of(call)})
     calls = {call_id: other for call_id, other in conversation.calls.items() if other is not call}
     conversation = replace(conversation, calls=calls, succeeded=succeeded)
     if not (turn and turn.reply and finished.turn_id):
@@ -82,7 +85,10 @@ def _learn(turn: Turn, request: events.ToolCallRequested, finished: events.ToolC
     arguments = json.dumps(request.arguments, ensure_ascii=False)[:MAX_EVIDENCE_CHARACTERS]
     evidence = f"{request.name}({arguments})\n{finished.rendered[:MAX_EVIDENCE_CHARACTERS]}"
     called = {**turn.called, request.name: turn.called.get(request.name, 0) + 1}
-    turn = replace(turn, called=called, evidence=(*turn.evidence, evidence)[-MAX_EVIDENCE:])
+    counts = {r.name: turn.triggered.get(r.name, 0) + 1 for r in turn.config.policies if triggers(r, request)}
+    turn = replace(
+        turn, triggered={**turn.triggered, **counts}, called=called, evidence=(*turn.evidence, evidence)[-MAX_EVIDENCE:]
+    )
     if request.name == LOAD_SKILL and isinstance(finished.result, Ok):
         loaded = [skill for skill in turn.config.skills if skill.name == request.arguments.get("name")]
         fallbacks = {} if any(skill.model for skill in loaded) else turn.fallbacks

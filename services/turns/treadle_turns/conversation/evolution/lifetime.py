@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
+from treadle_contracts.agents import TurnConfig
 from treadle_contracts.conversations import ConversationEvent, events
 from treadle_turns.conversation.session import forget_failures
-from treadle_turns.conversation.state import Conversation
+from treadle_turns.conversation.state import Conversation, Turn
 from treadle_turns.models.draft import Draft
 
 
@@ -39,10 +40,12 @@ def evolve_lifetime(conversation: Conversation, event: ConversationEvent) -> Con
 
 def _fork(source: Conversation, event: events.ConversationForked) -> Conversation:
     """A fork keeps what was said. The source's parent, children, debts and calls in flight stay the source's."""
-    config, turn = source.config, source.turn
-    assert config
+    turn, waiting = source.turn, source.waiting
+    assert source.config
     if turn:
-        turn = replace(turn, config=config, awaiting={}, attempt=0, fallbacks={}, window=None, batch=False)
+        turn = _carried(turn, source.config)
+    elif waiting:
+        waiting = (_carried(waiting[0], source.config), *waiting[1:])
     return replace(
         source,
         id=event.conversation_id,
@@ -51,9 +54,21 @@ def _fork(source: Conversation, event: events.ConversationForked) -> Conversatio
         choices=event.choices,
         parent=None,
         turn=turn,
-        waiting=tuple(replace(waiting, config=config) for waiting in source.waiting),
+        waiting=waiting,
+        inherited=source.heritable,
         child_ids=(),
         outbox={},
         unbilled={},
         spent=(),
     )
+
+
+def _carried(turn: Turn, config: TurnConfig) -> Turn:
+    """The next turn to run takes the fork's configuration, and keeps every guard that it had."""
+    old = turn.config
+    kept = {
+        "policies": tuple(dict.fromkeys((*config.policies, *old.policies))),
+        "budgets": tuple(dict.fromkeys((*config.budgets, *old.budgets))),
+    }
+    config = config.guarded_by(old.approvals).model_copy(update=kept)
+    return replace(turn, config=config, awaiting={}, attempt=0, fallbacks={}, window=None, batch=False)

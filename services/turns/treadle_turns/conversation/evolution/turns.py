@@ -5,6 +5,7 @@ from dataclasses import replace
 from treadle_contracts.conversations import ConversationEvent, events
 from treadle_contracts.effects import Timer
 from treadle_contracts.models import CallModel, UserMessage
+from treadle_contracts.spend import Debt
 from treadle_turns.conversation import session
 from treadle_turns.conversation.state import Compaction, Conversation, Reply, Turn
 
@@ -27,11 +28,18 @@ def evolve_turns(conversation: Conversation, event: ConversationEvent) -> Conver
         case events.TurnEnded() if turn and turn.id == event.turn_id:
             # What a provider has refused would be refused again in every later turn, so it is left out of them.
             refused = event.error and event.error.code in {"bad_request", "context_length"}
-            history = (*conversation.history[: turn.opening if refused else None], *turn.steering)
+            said = (*conversation.history[: turn.opening], *_in_brief(turn)) if refused else conversation.history
+            history = (*said, *turn.steering)
             return replace(conversation, turn=None, history=history, session=session.end_turn(conversation.session))
         case events.TurnEnded():
             return replace(conversation, waiting=tuple(t for t in conversation.waiting if t.id != event.turn_id))
     return (_evolve_loop(conversation, turn, event) or _evolve_compaction(conversation, turn, event)) if turn else None
+
+
+def _in_brief(turn: Turn) -> list[UserMessage]:
+    """The model must still know what has been done, or it might do it again."""
+    ran = ", ".join(f"{name} ({count} times)" for name, count in turn.called.items())
+    return [UserMessage(text=f"[A turn that failed is left out here. It had already called: {ran}]")] if ran else []
 
 
 def _accept(conversation: Conversation, event: events.MessageAccepted) -> Conversation:
@@ -56,7 +64,8 @@ def _evolve_loop(conversation: Conversation, turn: Turn, event: ConversationEven
     match event:
         case events.ModelRequested():
             turn = replace(turn, job=event.job, attempt=event.attempt, awaiting={sequence: CallModel()})
-            return replace(conversation, turn=turn, unbilled={**conversation.unbilled, sequence: event})
+            debt = Debt(turn_id=event.turn_id, model=event.model, account=event.account)
+            return replace(conversation, turn=turn, unbilled={**conversation.unbilled, sequence: debt})
         case events.ModelResponded(message=message):
             reply = Reply(message=message, cut_short=event.finish_reason == "length")
             return replace(
@@ -67,9 +76,8 @@ def _evolve_loop(conversation: Conversation, turn: Turn, event: ConversationEven
         case events.RetryFellDue():
             return replace(conversation, turn=replace(turn, awaiting={}))
         case events.SteeringDelivered():
-            return replace(
-                conversation, turn=replace(turn, steering=(), reply=None), history=(*history, *turn.steering)
-            )
+            steered = replace(turn, steering=(), steered=(*turn.steered, *(m.text for m in turn.steering)), reply=None)
+            return replace(conversation, turn=steered, history=(*history, *turn.steering))
         case events.AnswerChecked():
             return _check(conversation, turn, event)
     return None
