@@ -107,3 +107,14 @@ def test_a_message_that_is_too_long_by_itself_fails_alone():
     talk.send("Hello")
     assert talk.events(events.TurnEnded)[0].error.code == "context_length"
     assert talk.request.messages == (UserMessage(text="Hello"),)
+
+
+def test_a_hundred_large_tool_rounds_are_stored_in_linear_space():
+    talk = Talk(config(limits={"max_steps": 200}))
+    talk.send()
+    stored = []
+    for step in range(100):
+        summarise(talk)
+        talk.call("look", {"step": step}, Ok(text="x" * 5000))
+        stored.append(sum(len(commit.model_dump_json()) for commit in talk.commits) if step % 33 == 0 else 0)
+    assert stored[99] - stored[66] < 1.05 * (stored[33] - stored[0])
