@@ -13,7 +13,7 @@ from treadle.testing import Gate, Reply
 from treadle_local.conda import installed
 
 CONFIG = """
-daemon off; master_process off; pid {folder}/pid; error_log stderr;
+user root; daemon off; master_process off; pid {folder}/pid; error_log stderr;
 events {{}}
 http {{
     access_log off; gzip on; gzip_types *; gzip_proxied any;
