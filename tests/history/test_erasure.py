@@ -37,6 +37,7 @@ async def converse(api, model, marker):
 
 async def test_nothing_is_left_anywhere(platform, api, model):
     conversation = await converse(api, model, marker := uuid.uuid4().hex)
+    await api.messages(conversation)  # A query catches the projection up.
     [child] = await api.events(conversation, "child_started")
     for lane in (f"conversation.{api.tenant}.{conversation}", f"run_tool.{api.tenant}.{conversation}.7"):
         await platform.jetstream.publish(f"{platform.prefix}.dead.turns.{lane}", marker.encode())
