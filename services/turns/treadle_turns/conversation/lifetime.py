@@ -81,7 +81,9 @@ def erase(decision: Decision, conversation_id: str, principal: Principal) -> Non
             conversation_id=conversation_id,
             owner=conversation.owner or principal,
             spent=conversation.spent,
-            unbilled=reduce(or_, map(conversation.debt_of, conversation.calls.values()), dict(conversation.unbilled)),
+            unbilled=reduce(
+                or_, map(conversation.left_unbilled, conversation.calls.values()), dict(conversation.unbilled)
+            ),
         )
     )
     for child_id in conversation.child_ids:

@@ -20,18 +20,8 @@ def take_result(decision: Decision, call_id: str, outcome: ToolAnswered | Failed
     conversation, result = decision.conversation, outcome.result
     call = conversation.calls[call_id]
     if isinstance(result, Ok) and result.cost_usd is not None:
-        request = call.request
-        decision.record(
-            UsageRecorded(
-                turn_id=request.turn_id,
-                request=call.effect,
-                model=f"tool/{request.name}",
-                account=conversation.account(
-                    request.principal, conversation.config_of(call), request.turn_id or call_id
-                ),
-                usage=Usage(cost_usd=result.cost_usd),
-            )
-        )
+        debt, usage = conversation.debt_of(call), Usage(cost_usd=result.cost_usd)
+        decision.record(UsageRecorded(**dict(debt), request=call.effect, usage=usage))
     return close_call(decision, call_id, result)
 
 

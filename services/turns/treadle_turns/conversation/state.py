@@ -150,13 +150,17 @@ class Conversation:
         own = (self.choices.approvals,) if self.choices.approvals else ()
         return (*self.inherited, *(self.parent.approvals if self.parent else ()), *own)
 
-    def debt_of(self, call: OpenCall) -> dict[int, Debt]:
-        """Only the turn engine's own tools cost money, and only they report it after a cancel."""
-        request, spec = call.request, self.spec_of(call)
+    def debt_of(self, call: OpenCall) -> Debt:
+        request = call.request
+        account = self.account(request.principal, self.config_of(call), request.turn_id or request.call_id)
+        return Debt(turn_id=request.turn_id, model=f"tool/{request.name}", account=account)
+
+    def left_unbilled(self, call: OpenCall) -> dict[int, Debt]:
+        """Only the turn engine's own tools report their cost after a cancel."""
+        spec = self.spec_of(call)
         if not spec or spec.service != "turns" or call.children or call.approval not in (None, "approved"):
             return {}
-        account = self.account(request.principal, self.config_of(call), request.turn_id or request.call_id)
-        return {call.effect: Debt(turn_id=request.turn_id, model=f"tool/{request.name}", account=account)}
+        return {call.effect: self.debt_of(call)}
 
     def config_of(self, call: OpenCall) -> TurnConfig:
         config = call.own_config or (self.turn and self.turn.config)

@@ -56,8 +56,7 @@ class WebSearch:
         call = next((call for call in conversation.calls.values() if call.effect == job.effect.sequence), None)
         if not call:
             return Err(err_kind="cancelled", message="The call was closed before the search began.")
-        config, asked = conversation.config_of(call), call.request
-        account = conversation.account(asked.principal, config, asked.turn_id or asked.call_id)
+        config, account = conversation.config_of(call), conversation.debt_of(call).account
         charge = Charge(
             tenant=job.thread.tenant, call=context.key, account=account, budgets=config.budgets, most_usd=price or 0
         )

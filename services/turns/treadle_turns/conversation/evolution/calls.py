@@ -60,7 +60,7 @@ def _close(conversation: Conversation, call: OpenCall, finished: events.ToolCall
     if isinstance(finished.result, Ok) and finished.name not in succeeded:
         succeeded = (*succeeded, finished.name)
     if finished.ran and isinstance(finished.result, Err) and finished.result.err_kind == "cancelled":
-        conversation = replace(conversation, unbilled={**conversation.unbilled, **conversation.debt_of(call)})
+        conversation = replace(conversation, unbilled={**conversation.unbilled, **conversation.left_unbilled(call)})
     calls = {call_id: other for call_id, other in conversation.calls.items() if other is not call}
     conversation = replace(conversation, calls=calls, succeeded=succeeded)
     if not (turn and turn.reply and finished.turn_id):
