@@ -147,3 +147,10 @@ async def test_a_connection_has_the_key_of_whoever_owns_it(tmp_path, monkeypatch
         await connection("keyed", "local/removed")
     monkeypatch.delenv("KEY")
     assert await connection("anyone") == (URL, "from a file")
+
+
+@pytest.mark.parametrize("role", ["compaction", "review", "planner", "tool_building"])
+def test_a_role_has_its_own_model_and_the_others_use_the_chat_model(tmp_path, role):
+    config = resolved(load(tmp_path, {}, models={"local/other": None}, roles={role: "local/other"}))
+    for each in ("chat", "compaction", "review", "planner", "tool_building"):
+        assert names(config.models_for(each)) == ["local/other" if each == role else "local/m"]
