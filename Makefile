@@ -24,7 +24,7 @@ bench: .venv/installed  ## Time Treadle beside DBOS and LangGraph, and over a lo
 	$(BIN)/python -m benchmarks
 
 lock: $(UV)  ## Pin again after a change to pyproject.toml
-	$(UV) pip compile --quiet pyproject.toml --group dev --group bench --universal --python-version 3.11 \
+	$(UV) pip compile --quiet pyproject.toml --extra ml --group dev --group bench --universal --python-version 3.11 \
 		--generate-hashes --no-header --no-annotate --output-file requirements.lock
 
 $(UV):
@@ -32,5 +32,5 @@ $(UV):
 	$(BIN)/pip install --quiet --disable-pip-version-check uv==0.13.15
 
 .venv/installed: pyproject.toml requirements.lock | $(UV)
-	$(UV) pip install --quiet --python $(BIN)/python --compile-bytecode --constraints requirements.lock --group dev --editable .
+	$(UV) pip install --quiet --python $(BIN)/python --compile-bytecode --constraints requirements.lock --group dev --editable ".[ml]"
 	touch $@

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.agents.folders import load, mistakes, resolved, skill
-from treadle_contracts.agents import Parent
+from treadle_contracts.agents import Bare, Parent
 from treadle_contracts.problems import Refused
 from treadle_contracts.spend import Budget
 from treadle_runtime.secrets import Secrets
@@ -70,7 +70,7 @@ def test_a_delegate_inherits_each_rule_once_and_stops_at_the_depth_limit(tmp_pat
 def test_bare_instructions_come_with_nothing_else(tmp_path):
     agent = {"prompt": "x", "skills": ["s.md"], "output_schema": {}, "validator": "echo"}
     setups = load(tmp_path, {"agents/a.yaml": agent, "agents/s.md": skill()})
-    bare = resolved(setups, agent="a", parent=parent(resolved(setups, budget_usd=1), bare_instructions=""))
+    bare = resolved(setups, agent="a", parent=parent(resolved(setups, budget_usd=1), bare=Bare()))
     assert (bare.instructions, bare.tools, bare.skills, bare.output_schema, bare.validator) == ("", (), (), None, None)
     assert (bare.limits.review_after_calls, len(bare.budgets)) == (0, 1)
 

@@ -16,7 +16,7 @@ QUERY = ToolSpec(
     parameters={"type": "object", "properties": {"sql": {"type": "string"}}, "required": ["sql"]},
     service="tools",
     idempotent=True,
-    needs_tables=True,
+    basic=True,
 )
 
 

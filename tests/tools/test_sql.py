@@ -12,8 +12,10 @@ import pytest
 from treadle_contracts.datasets import CatalogEntry, Column, Table
 from treadle_contracts.identity import Principal
 from treadle_contracts.values import Blob, Page
-from treadle_runtime.tools import Hinted, ToolContext
+from treadle_runtime.tools import Erred, Hinted, ToolContext
+from treadle_tools.catalog import Catalog
 from treadle_tools.disk import Disk
+from treadle_tools.sql.selector import Selector
 from treadle_tools.sql.session import Limits, _session
 from treadle_tools.sql.tools import PreviewArguments, QueryArguments, SqlTools
 
@@ -24,7 +26,10 @@ class Desk:
     def __init__(self, folder, workers):
         self.folder, self.entries, self.asked = folder, [], []
         limits = Limits(seconds=60, memory_mb=128, rows=10)
-        self.tools = SqlTools(workers=workers, disk=Disk(folder, self._download), catalog=self._list, limits=limits)
+        self.selector = Selector(
+            Catalog(service=self, commands=None, disk=Disk(folder, self._download), workers=workers), limits
+        )
+        self.tools = SqlTools(self.selector)
         birds = self.store("birds", "FROM (VALUES ('Adelie', 3750), ('Gentoo', 5000)) AS t(species, body_mass_g)")
         self.context = ToolContext(
             principal=Principal(tenant="acme", user="ana", capabilities=()), tables=(birds,), key="k"
@@ -43,16 +48,18 @@ class Desk:
         self.entries.insert(0, CatalogEntry(id=name, filename=name, status="ready", created_at=now, table=table))
 
     async def query(self, sql, **limits):
-        tools = replace(self.tools, limits=replace(self.tools.limits, **limits))
+        tools = SqlTools(replace(self.selector, limits=replace(self.selector.limits, **limits)))
         try:
             return await tools.query(QueryArguments(sql=sql), self.context)
         except Hinted as hinted:
             return hinted.hint
+        except Erred as erred:
+            return erred.err
 
     async def _download(self, tenant, blob, path):
         shutil.copy(self.folder / blob.sha256, path)
 
-    async def _list(self, question):
+    async def ask(self, question):
         self.asked.append(question.table_name)
         return Page(items=[entry for entry in self.entries if question.table_name in (None, entry.table.name)])
 

@@ -31,8 +31,8 @@ SAM = Principal(tenant="acme", user="sam")
 STATE = TypeAdapter(Conversation)
 
 
-def spec(name, idempotent=True):
-    return ToolSpec(name=name, description=name, parameters={}, service="tools", idempotent=idempotent)
+def spec(name, idempotent=True, **fields):
+    return ToolSpec(name=name, description=name, parameters={}, service="tools", idempotent=idempotent, **fields)
 
 
 def config(*, limits=None, context_tokens=None, **fields):

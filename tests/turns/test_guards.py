@@ -85,8 +85,8 @@ def test_a_failing_call_is_not_run_again_until_something_has_changed():
     talk.call("look", {"a": 1, "b": 2}, HINT)
     assert "failed already" in talk.call("look", {"b": 2, "a": 1})
     assert talk.call("look", {"a": 2, "b": 2}) == "Done."
-    table = Table(name="t", rows=0, columns=(), parquet=Blob(sha256="0", size=0))
-    talk.command(commands.AttachDataset(dataset_id="d", table=table))
+    table = Table(id="d", name="t", rows=0, columns=(), parquet=Blob(sha256="0", size=0))
+    talk.command(commands.AttachDataset(table=table))
     assert talk.call("look", {"a": 1, "b": 2}) == "Done."
 
     talk.call("look", result=Err(err_kind="unavailable", message="Away."))

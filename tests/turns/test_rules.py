@@ -60,9 +60,7 @@ simple_commands = st.sampled_from(
         commands.CancelTurn(),
         commands.CallTool(name="charge", arguments={}),
         commands.CallTool(name="delegate", arguments={"task": "t"}),
-        commands.AttachDataset(
-            dataset_id="d", table=Table(name="t", rows=0, columns=(), parquet=Blob(sha256="0", size=0))
-        ),
+        commands.AttachDataset(table=Table(id="d", name="t", rows=0, columns=(), parquet=Blob(sha256="0", size=0))),
     ]
 )
 

@@ -2,7 +2,8 @@
 
 from pydantic import Field
 
-from treadle_contracts.agents import Approvals, Limits, ModelRole
+from treadle_contracts.agents import Approvals, Limits
+from treadle_contracts.models import ModelRole
 from treadle_contracts.policies import PolicyRule
 from treadle_contracts.queries import Query
 from treadle_contracts.spend import Budget

@@ -6,14 +6,13 @@ from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
-from treadle_contracts.models import ModelChoice
+from treadle_contracts.models import ModelChoice, ModelRole
 from treadle_contracts.policies import PolicyRule
 from treadle_contracts.skills import Skill
 from treadle_contracts.spend import Budget
 from treadle_contracts.tools import ToolSpec
 from treadle_contracts.values import Json, Strict, Text, Value
 
-ModelRole = Literal["chat", "compaction", "review", "planner", "tool_building"]
 Permission = Literal["allow", "ask", "deny"]
 Approvals = dict[Annotated[Text, Field(max_length=200)], Permission]
 """By tool name, with `*` and `?` as wildcards. The longest pattern that matches decides."""
@@ -91,6 +90,16 @@ class TurnConfig(Value):
         return max(verdicts, key=_BY_STRICTNESS.index)
 
 
+class Bare(Value):
+    """A delegate that is one model call: no tools, skills or review."""
+
+    instructions: str = ""
+    output_schema: Json | None = None
+    role: ModelRole = "chat"
+    quiet: bool = False
+    """Viewers are shown only its cost."""
+
+
 class Parent(Value):
     """What a delegate's conversation knows of the one that began it, and inherits from it."""
 
@@ -103,5 +112,8 @@ class Parent(Value):
     approvals: tuple[Approvals, ...] = ()
     policies: tuple[PolicyRule, ...] = ()
     budgets: tuple[Budget, ...] = ()
-    bare_instructions: str | None = None
-    """Set for `call_llm`: the whole system prompt, with no tools, skills or checks."""
+    bare: Bare | None = None
+
+    @property
+    def quiet(self) -> bool:
+        return self.bare is not None and self.bare.quiet

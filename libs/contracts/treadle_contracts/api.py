@@ -8,9 +8,10 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from treadle_contracts.agents import Choices
 from treadle_contracts.conversations.commands import OnBusy
 from treadle_contracts.conversations.events import Rating
-from treadle_contracts.datasets import CatalogEntry, Column
+from treadle_contracts.datasets import CatalogEntry, Column, EntryType, Snapshot
 from treadle_contracts.identity import Role, TenantId
 from treadle_contracts.images import MAX_IMAGES
+from treadle_contracts.lineage import Lineage
 from treadle_contracts.values import MAX_NESTING, Json, Strict, Text, Value, nests_too_deeply, storable
 
 
@@ -127,6 +128,7 @@ class Key(Value):
 
 class Dataset(Value):
     id: str
+    entry_type: EntryType
     filename: str
     status: Literal["reading", "ready", "failed"]
     created_at: datetime
@@ -137,6 +139,8 @@ class Dataset(Value):
     columns: tuple[Column, ...] = ()
     notes: tuple[str, ...] = ()
     error: str | None = None
+    lineage: Lineage | None = None
+    snapshot: Snapshot | None = None
 
     @classmethod
     def of(cls, entry: CatalogEntry) -> "Dataset":

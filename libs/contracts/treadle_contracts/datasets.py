@@ -7,10 +7,12 @@ from pydantic import Field
 
 from treadle_contracts.effects import Done, Failed, Work
 from treadle_contracts.identity import Principal
+from treadle_contracts.lineage import Lineage
 from treadle_contracts.queries import Query
 from treadle_contracts.threads import Commit, Thread
-from treadle_contracts.values import Blob, Page, Tagged, Value
+from treadle_contracts.values import Blob, Json, Page, Tagged, Value
 
+EntryType = Literal["upload", "derived", "materialized"]
 TableName = Annotated[str, Field(pattern=r"^[a-z_][a-z0-9_]{0,62}$")]
 
 
@@ -23,6 +25,8 @@ class Column(Value):
 
 
 class Table(Value):
+    id: str = ""
+    """Of its dataset."""
     name: str
     """What SQL calls it."""
     rows: int
@@ -53,6 +57,25 @@ class AddDataset(Tagged):
     type: Literal["add_dataset"] = "add_dataset"
     upload: Upload
     conversation_id: str | None = None
+
+
+class Snapshot(Value):
+    """The request that a materialized dataset answers, and how long it is good for."""
+
+    source: str
+    endpoint: str
+    parameters: Json
+    retrieved_at: datetime
+    fresh_until: datetime
+
+
+class KeepDataset(Tagged):
+    """A table that a tool made. For a dataset that exists, it is the next version."""
+
+    type: Literal["keep_dataset"] = "keep_dataset"
+    table: Table
+    lineage: Lineage
+    snapshot: Snapshot | None = None
 
 
 class RenameTable(Tagged):
@@ -93,6 +116,13 @@ class DatasetReady(Tagged):
     table: Table
 
 
+class DatasetKept(Tagged):
+    type: Literal["dataset_kept"] = "dataset_kept"
+    table: Table
+    lineage: Lineage
+    snapshot: Snapshot | None = None
+
+
 class TableRenamed(Tagged):
     type: Literal["table_renamed"] = "table_renamed"
     table: Table
@@ -111,22 +141,26 @@ class DatasetOffered(Tagged):
 
 
 DatasetInput = Annotated[
-    AddDataset | RenameTable | TableRead | TableUnreadable | Done | Failed, Field(discriminator="type")
+    AddDataset | KeepDataset | RenameTable | TableRead | TableUnreadable | Done | Failed, Field(discriminator="type")
 ]
 DatasetEvent = Annotated[
-    DatasetUploaded | DatasetReady | TableRenamed | DatasetFailed | DatasetOffered, Field(discriminator="type")
+    DatasetUploaded | DatasetReady | DatasetKept | TableRenamed | DatasetFailed | DatasetOffered,
+    Field(discriminator="type"),
 ]
 DatasetCommit = Commit[DatasetInput, DatasetEvent]
 
 
 class CatalogEntry(Value):
     id: str
+    entry_type: EntryType = "upload"
     filename: str
     status: Literal["reading", "ready", "failed"]
     created_at: datetime
     conversation_id: str | None = None
     table: Table | None = None
     error: str | None = None
+    lineage: Lineage | None = None
+    snapshot: Snapshot | None = None
 
 
 class ListDatasets(Query[Page[CatalogEntry]]):

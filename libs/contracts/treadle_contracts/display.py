@@ -15,6 +15,8 @@ ARTIFACTS = {
 }  # fmt: skip
 """The cards that belong in a side panel."""
 
+_UNSHOWN = {"cards", "datasets", "workspace"}
+
 
 class Delta(Value):
     """A piece of a model's output, sent while it streams and kept for minutes."""
@@ -50,7 +52,7 @@ def display(event: Tagged) -> list[Frame]:
 def _of_turn(event: Tagged) -> list[Frame]:
     match event:
         case events.DatasetAttached(dataset_id=dataset_id, table=table) if dataset_id:
-            data = {"id": dataset_id, **table.model_dump(mode="json", exclude={"parquet"})}
+            data = table.model_dump(mode="json", exclude={"parquet"})
             return [_card(None, dataset_id, Card(type="dataset", data=data))]
         case events.MessageAccepted(turn_id=own, steers=steers):
             data = {"turn_id": steers or own, "status": "steering" if steers else "accepted", "text": event.text}
@@ -123,6 +125,8 @@ def _of_tool(event: Tagged) -> list[Frame]:
             return [
                 Frame(type="status", channel="activity", scope=f"delegate:{child_id}", display_id=child_id, data=data)
             ]
+        case events.QuestionPut(turn_id=turn_id, call_id=call_id):
+            return [_progress(turn_id, f"{call_id}.progress", "Asking the model", event.answered, event.total)]
         case events.ChildReported():
             return list(event.frames)
     return []
@@ -143,7 +147,7 @@ def _response(event: events.ModelResponded) -> list[Frame]:
 
 
 def _result(event: events.ToolCallFinished) -> list[Frame]:
-    frames = [_tool("tool_result", "update", event, result=event.result.model_dump(mode="json", exclude={"cards"}))]
+    frames = [_tool("tool_result", "update", event, result=event.result.model_dump(mode="json", exclude=_UNSHOWN))]
     for index, card in enumerate(event.result.cards if isinstance(event.result, Ok) else ()):
         frames.append(_card(event.turn_id, card.id or f"{event.call_id}.{index}", card))
         if event.name == card.type == PLAN:

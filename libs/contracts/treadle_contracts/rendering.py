@@ -26,6 +26,8 @@ def render_result(result: Ok | Hint | Err) -> str:
                 parts.append(_cut(json.dumps(result.data, ensure_ascii=False), MAX_RESULT_CHARACTERS))
             if result.columns:
                 parts.append(_rows(result.columns, result.rows))
+            if result.datasets:
+                parts.append(f"Saved for later calls:\n{render_tables(result.datasets)}")
             return "\n".join(parts) or "Done."
         case Hint():
             offered = ", ".join(f"{option.label} ({option.score:.2f})" for option in result.alternatives)

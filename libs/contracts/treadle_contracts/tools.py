@@ -10,16 +10,22 @@ from treadle_contracts.datasets import Column, Table
 from treadle_contracts.effects import Work
 from treadle_contracts.identity import Principal
 from treadle_contracts.models import ModelCapability, ToolDescription
+from treadle_contracts.questions import Answer
 from treadle_contracts.skills import Skill
 from treadle_contracts.threads import Thread
-from treadle_contracts.values import Json, Tagged, Value
+from treadle_contracts.values import Blob, Json, Tagged, Value
 
 
 class ToolSpec(ToolDescription):
     service: str
     """The service whose queue takes its calls."""
     idempotent: bool
-    needs_tables: bool = False
+    basic: bool = False
+    """Even a model too small to choose among many tools is shown it, once there is a table."""
+    uses_workspace: bool = False
+    """A conversation runs such calls one at a time, each on the workspace that the last one left."""
+    withheld: str | None = None
+    """Why it cannot run in this installation. No model is shown it."""
     needs: tuple[ModelCapability, ...] = ()
     """It is offered only to a model with these."""
 
@@ -63,6 +69,10 @@ class Ok(Value):
     """Prose, which the model reads as it stands."""
     warnings: tuple[ToolWarning, ...] = ()
     cards: tuple[Card, ...] = ()
+    datasets: tuple[Table, ...] = ()
+    """Those that the call made. They are in the catalog, and join the conversation's tables."""
+    workspace: Blob | None = None
+    """As the call left it."""
     findings: Findings = Findings()
     cost_usd: float | None = None
 
@@ -102,6 +112,11 @@ class RunTool(Work):
     """Those attached to the conversation."""
     skills: tuple[Skill, ...] = ()
     """The agent's, for the tools that read them."""
+    workspace: Blob | None = None
+    answers: dict[str, Answer] = Field(default_factory=dict)
+    """To all that earlier runs of this call asked, by the question's id."""
+    key: str
+    """The same each time that this call is run, and for no other call."""
     owner: str
     repeatable: bool
 

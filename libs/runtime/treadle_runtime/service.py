@@ -29,7 +29,8 @@ from treadle_runtime.queues import Queues
 from treadle_runtime.registry import Registry
 from treadle_runtime.settings import Settings
 from treadle_runtime.snapshots import Snapshots
-from treadle_runtime.tools import Tool, Toolbox
+from treadle_runtime.toolbox import Toolbox
+from treadle_runtime.tools import Tool
 from treadle_runtime.topology import Topology
 
 if TYPE_CHECKING:

@@ -1,23 +1,20 @@
-"""Offering tools: their specs go into the log, and their calls come off the service's queue."""
+"""What a tool is, and what it is given."""
 
-import logging
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Generic, Self, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from treadle_contracts.datasets import Table
 from treadle_contracts.identity import Principal
 from treadle_contracts.models import ModelCapability
-from treadle_contracts.problems import Refused
+from treadle_contracts.questions import Answer, Question
 from treadle_contracts.skills import Skill
-from treadle_contracts.tools import Err, Hint, Ok, RunTool, ToolAnswered, ToolSpec, mend_arguments
-from treadle_contracts.values import MAX_NESTING, nests_too_deeply, storable
+from treadle_contracts.tools import Err, Hint, Ok, RunTool, ToolSpec
+from treadle_contracts.values import Blob, storable
 from treadle_runtime.executor import Job
-from treadle_runtime.outages import OUTAGES
 
-logger = logging.getLogger(__name__)
 A = TypeVar("A", bound=BaseModel)
 
 
@@ -27,10 +24,39 @@ class ToolContext:
     tables: tuple[Table, ...]
     """Those attached to the conversation."""
     skills: tuple[Skill, ...] = ()
+    workspace: Blob | None = None
+    answers: Mapping[str, Answer] = field(default_factory=dict)
     key: str
     """The same each time that this call is run, and for no other call."""
     job: Job[RunTool] | None = None
-    """For a tool of the service that owns the calling thread."""
+
+    @classmethod
+    def of(cls, job: Job[RunTool]) -> Self:
+        call = job.work
+        return cls(
+            principal=call.principal,
+            tables=call.tables,
+            skills=call.skills,
+            workspace=call.workspace,
+            answers=call.answers,
+            key=call.key,
+            job=job,
+        )
+
+    def ask(self, questions: Sequence[Question]) -> list[Answer]:
+        """A chat model's answers. While any is lacking the tool stops here, and is later run again from its start.
+
+        So it holds no slot while it waits, and must come to the same questions each time.
+        """
+        asked = [Question.model_validate(storable(question.model_dump())) for question in questions]
+        if lacking := {question.id: question for question in asked if question.id not in self.answers}:
+            raise Asked(tuple(lacking.values()))
+        return [self.answers[question.id] for question in asked]
+
+
+class Asked(Exception):
+    def __init__(self, questions: tuple[Question, ...]) -> None:
+        self.questions = questions
 
 
 class Hinted(Exception):
@@ -41,6 +67,14 @@ class Hinted(Exception):
         self.hint = hint
 
 
+class Erred(Exception):
+    """Answers the call with an error, from however deep in a tool."""
+
+    def __init__(self, err: Err) -> None:
+        super().__init__(err.message)
+        self.err = err
+
+
 @dataclass(frozen=True, kw_only=True)
 class Tool(Generic[A]):
     name: str
@@ -48,7 +82,9 @@ class Tool(Generic[A]):
     arguments: type[A]
     run: Callable[[A, ToolContext], Awaitable[Ok | Hint | Err]]
     idempotent: bool
-    needs_tables: bool = False
+    basic: bool = False
+    uses_workspace: bool = False
+    withheld: str | None = None
     needs: tuple[ModelCapability, ...] = ()
 
     def spec(self, service: str) -> ToolSpec:
@@ -58,47 +94,8 @@ class Tool(Generic[A]):
             self.arguments,
             service=service,
             idempotent=self.idempotent,
-            needs_tables=self.needs_tables,
+            basic=self.basic,
+            uses_workspace=self.uses_workspace,
+            withheld=self.withheld,
             needs=self.needs,
         )
-
-
-class Toolbox:
-    """Holds every tool of a service to the contract: whatever happens, the answer is `Ok`, `Hint` or `Err`."""
-
-    def __init__(self, *tools: Tool[Any]) -> None:
-        self._tools = {tool.name: tool for tool in tools}
-
-    async def run(self, job: Job[RunTool]) -> ToolAnswered:
-        call = job.work
-        try:
-            result = await self._run(
-                call,
-                ToolContext(
-                    principal=call.principal, tables=call.tables, skills=call.skills, key=job.effect.id, job=job
-                ),
-            )
-        except Hinted as hinted:
-            result = hinted.hint
-        except Refused as refused:
-            result = Err(err_kind="unavailable", message=refused.problem.detail)
-        except OUTAGES:
-            raise
-        except Exception as error:
-            logger.exception("The tool %s failed", call.name)
-            result = Err(
-                err_kind="internal", message=f"{call.name} failed ({type(error).__name__}). See the service log."
-            )
-        return ToolAnswered(result=storable(result.model_dump()))
-
-    async def _run(self, call: RunTool, context: ToolContext) -> Ok | Hint | Err:
-        if (tool := self._tools.get(call.name)) is None:
-            return Err(err_kind="unavailable", message=f"{call.name} is no longer offered.")
-        try:
-            arguments = tool.arguments.model_validate(call.arguments, extra="forbid")
-        except ValidationError as error:
-            return mend_arguments(tool.name, tool.arguments, error)
-        result = await tool.run(arguments, context)
-        if isinstance(result, Ok) and nests_too_deeply([list(result.rows), result.data]):
-            return Hint(hint_kind="schema", message=f"The result nests over {MAX_NESTING} levels deep. Ask for less.")
-        return result

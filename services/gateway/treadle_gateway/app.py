@@ -14,9 +14,9 @@ from treadle_gateway.gateway import Gateway
 from treadle_gateway.http.limits import BodyLimit
 from treadle_gateway.identity.keys import SYSTEM_ADMIN, Keys
 from treadle_gateway.identity.tenants import DEFAULT_TENANT, TENANT, tenant_thread
-from treadle_gateway.threads.commands import Commands
 from treadle_gateway.threads.feed import Feed
 from treadle_gateway.threads.ownership import Ownership
+from treadle_runtime.commands import Commands
 from treadle_runtime.database import Database
 from treadle_runtime.health import health_routes
 from treadle_runtime.host import Host

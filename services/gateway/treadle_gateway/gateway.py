@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from treadle_contracts.identity import CreateTenant, TenantCreated
 from treadle_gateway.identity.keys import Keys
-from treadle_gateway.threads.commands import Commands
 from treadle_gateway.threads.feed import Feed
 from treadle_gateway.threads.ownership import Ownership
+from treadle_runtime.commands import Commands
 from treadle_runtime.host import Host
 from treadle_runtime.service import Service
 

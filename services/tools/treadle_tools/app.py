@@ -6,11 +6,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from treadle_contracts.datasets import ReadTable
+from treadle_runtime.commands import Commands
 from treadle_runtime.process import run
 from treadle_runtime.service import Service
+from treadle_tools.catalog import Catalog
 from treadle_tools.disk import Disk
 from treadle_tools.echo import ECHO
 from treadle_tools.reading.reader import Reader
+from treadle_tools.sql.selector import Selector
 from treadle_tools.sql.session import Limits
 from treadle_tools.sql.tools import SqlTools
 from treadle_tools.workers.pool import Workers
@@ -29,7 +32,13 @@ async def wire(service: Service) -> None:
     limits = Limits(
         seconds=settings.query_timeout_seconds, memory_mb=settings.query_memory_mb, rows=settings.query_max_rows
     )
-    await service.offer(ECHO, *SqlTools(workers=workers, disk=disk, catalog=service.ask, limits=limits).tools())
+    await (commands := Commands(service)).listen()
+    catalog = Catalog(service=service, commands=commands, disk=disk, workers=workers)
+    selector = Selector(catalog, limits)
+    await service.offer(
+        ECHO,
+        *SqlTools(selector).tools(),
+    )
 
 
 def main() -> None:

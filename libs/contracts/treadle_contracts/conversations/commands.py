@@ -11,6 +11,7 @@ from treadle_contracts.effects import Done, Failed
 from treadle_contracts.frames import Frame
 from treadle_contracts.models import Image, ModelAnswered, ModelErred
 from treadle_contracts.problems import Problem
+from treadle_contracts.questions import ToolAsked
 from treadle_contracts.threads import Fork
 from treadle_contracts.tools import ToolAnswered
 from treadle_contracts.values import Json, Tagged
@@ -87,7 +88,6 @@ class DecideApproval(Tagged):
 
 class AttachDataset(Tagged):
     type: Literal["attach_dataset"] = "attach_dataset"
-    dataset_id: str
     table: Table
 
 
@@ -131,6 +131,7 @@ ConversationInput = Annotated[
     | ModelAnswered
     | ModelErred
     | ToolAnswered
+    | ToolAsked
     | Done
     | Failed,
     Field(discriminator="type"),

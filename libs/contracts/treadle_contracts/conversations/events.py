@@ -11,6 +11,7 @@ from treadle_contracts.frames import Frame
 from treadle_contracts.identity import Principal
 from treadle_contracts.models import AssistantMessage, Image
 from treadle_contracts.policies import PolicyRule
+from treadle_contracts.questions import Question
 from treadle_contracts.spend import Account, BudgetAlert, Debt, Spent, Usage
 from treadle_contracts.threads import CommandRefused, Input
 from treadle_contracts.tools import ToolResult
@@ -34,6 +35,7 @@ class TurnError(Value):
 class ChildResult(Value):
     end_reason: EndReason
     text: str = ""
+    output: Any = None
     error: str | None = None
 
 
@@ -311,6 +313,26 @@ class ChildStarted(Tagged):
     task: str
 
 
+class QuestionsAsked(Tagged):
+    """A tool has stopped until a model has answered these."""
+
+    type: Literal["questions_asked"] = "questions_asked"
+    turn_id: str | None
+    call_id: str
+    questions: tuple[Question, ...]
+
+
+class QuestionPut(Tagged):
+    """The first of a call's questions that still waited has gone to a child."""
+
+    type: Literal["question_put"] = "question_put"
+    turn_id: str | None
+    call_id: str
+    child_id: str
+    answered: int
+    total: int
+
+
 class ChildReported(Tagged):
     """What viewers must see of a delegate, so that one cursor resumes the whole stream."""
 
@@ -352,6 +374,8 @@ ConversationEvent = Annotated[
     | PolicyBreached
     | ToolCallFinished
     | ChildStarted
+    | QuestionsAsked
+    | QuestionPut
     | ChildReported,
     Field(discriminator="type"),
 ]

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import BigInteger, DateTime, Text, column, select, table
+from sqlalchemy import BigInteger, DateTime, Text, column, table
 from sqlalchemy.dialects.postgresql import JSONB
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from treadle_contracts import datasets as words
 from treadle_contracts.datasets import CatalogEntry, DatasetCommit, ListDatasets
 from treadle_contracts.values import Page
+from treadle_fabric.paging import owned_page
 from treadle_runtime.database import Database
 from treadle_runtime.log import Entry
 from treadle_runtime.projections import Projection
@@ -27,6 +28,9 @@ ENTRIES = table(
     column("table_name", Text),
     column("table", JSONB),
     column("error", Text),
+    column("entry_type", Text),
+    column("lineage", JSONB),
+    column("snapshot", JSONB),
 )
 
 
@@ -37,15 +41,9 @@ class Catalog:
         )
 
     async def list(self, query: ListDatasets) -> Page[CatalogEntry]:
-        wanted = {"tenant": query.principal.tenant, "owner": query.principal.user}
-        narrowed = {"id": query.id, "table_name": query.table_name}
-        found = select(ENTRIES).filter_by(**wanted, **{name: v for name, v in narrowed.items() if v is not None})
-        if query.cursor:
-            found = found.where(ENTRIES.c.position < query.cursor)
-        async with self._projection.current() as connection:
-            rows = (await connection.execute(found.order_by(ENTRIES.c.position.desc()).limit(query.limit + 1))).all()
-        items = [CatalogEntry.model_validate(row, from_attributes=True) for row in rows[: query.limit]]
-        return Page(items=items, next_cursor=str(rows[-2].position) if len(rows) > query.limit else None)
+        return await owned_page(
+            self._projection, ENTRIES, query, CatalogEntry, id=query.id, table_name=query.table_name
+        )
 
 
 async def _apply(connection: AsyncConnection, entries: Sequence[Entry[DatasetCommit]]) -> None:
@@ -61,6 +59,16 @@ async def _apply(connection: AsyncConnection, entries: Sequence[Entry[DatasetCom
                     statement = change.values(filename=event.upload.filename, conversation_id=event.conversation_id)
                 case words.DatasetReady() | words.TableRenamed():
                     statement = change.values(status="ready", table_name=event.table.name, table=event.table)
+                case words.DatasetKept(table=kept, lineage=lineage, snapshot=snapshot):
+                    statement = change.values(
+                        status="ready",
+                        entry_type="materialized" if snapshot else "derived",
+                        conversation_id=lineage.thread_id,
+                        table_name=kept.name,
+                        table=kept,
+                        lineage=lineage,
+                        snapshot=snapshot,
+                    )
                 case words.DatasetFailed():
                     statement = change.values(status="failed", error=event.message)
                 case _:

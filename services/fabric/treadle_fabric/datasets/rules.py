@@ -31,14 +31,16 @@ def decide(dataset: Dataset, received: Input[DatasetInput]) -> list[DatasetEvent
                     conversation_id=conversation_id,
                 )
             ]
+        case words.KeepDataset(table=table, lineage=lineage, snapshot=snapshot):
+            return [words.DatasetKept(table=table, lineage=lineage, snapshot=snapshot)]
         case words.RenameTable(name=name) if dataset.table:
             return [words.TableRenamed(table=dataset.table.model_copy(update={"name": name}))]
-        case Failed(message=message) if not dataset.uploaded and not received.effect:
+        case Failed(message=message) if dataset == Dataset() and not received.effect:
             return [words.DatasetFailed(code="internal", message=message)]
         case _ if received.effect not in dataset.awaiting:
             return []
         case words.TableRead(table=table):
-            return [words.DatasetReady(table=table)]
+            return [words.DatasetReady(table=table.model_copy(update={"id": received.thread.id}))]
         case words.TableUnreadable(message=message):
             return [words.DatasetFailed(code="unreadable_table", message=message)]
         case Done():
@@ -59,10 +61,10 @@ def evolve(dataset: Dataset, recorded: Recorded[DatasetEvent]) -> Dataset:
                 thread=Thread(tenant=uploaded.principal.tenant, id=uploaded.conversation_id),
                 at=recorded.at,
                 principal=uploaded.principal,
-                body=Opaque.of(AttachDataset(dataset_id=uploaded.dataset_id, table=event.table)),
+                body=Opaque.of(AttachDataset(table=event.table)),
             )
             return replace(dataset, table=event.table, awaiting={recorded.sequence: Send(command=attach)})
-        case words.DatasetReady() | words.TableRenamed():
+        case words.DatasetReady() | words.DatasetKept() | words.TableRenamed():
             return replace(dataset, table=event.table, awaiting={})
     return replace(dataset, awaiting={})
 

@@ -22,6 +22,9 @@ def upgrade() -> None:
         sa.Column("table_name", sa.Text),
         sa.Column("table", JSONB),
         sa.Column("error", sa.Text),
+        sa.Column("entry_type", sa.Text, nullable=False, server_default="upload"),
+        sa.Column("lineage", JSONB),
+        sa.Column("snapshot", JSONB),
         sa.Index("catalog_entries_by_age", "tenant", "owner", "position"),
         sa.Index("catalog_entries_by_name", "tenant", "owner", "table_name", "position"),
     )

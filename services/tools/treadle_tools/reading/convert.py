@@ -9,12 +9,12 @@ import duckdb
 from treadle_contracts.datasets import Column, TableUnreadable, Upload
 from treadle_contracts.values import storable
 from treadle_tools.engine import Database, connect, literal
+from treadle_tools.measure import measure
 from treadle_tools.reading.cells import load_cells
 from treadle_tools.reading.columns import typed_columns
 from treadle_tools.reading.findings import Notes, Unreadable, quoted
 from treadle_tools.reading.formats import HEAD_BYTES, format_of
-from treadle_tools.reading.measure import measure
-from treadle_tools.reading.names import table_name
+from treadle_tools.reading.names import reserved_words, table_name
 from treadle_tools.reading.survey import survey
 
 MEMORY_MB = 512
@@ -41,7 +41,7 @@ def convert(file: Path, upload: Upload) -> Converted | TableUnreadable:
         with connect(memory_mb=MEMORY_MB, spill=file.with_name("spill")) as database:
             read(database, file, parquet, upload, notes)
             rows, columns = measure(database, parquet)
-            name = table_name(upload.filename, upload.options.name, _reserved_words(database))
+            name = table_name(upload.filename, upload.options.name, reserved_words(database))
     except Unreadable as reason:
         return unreadable(upload, str(reason))
     except duckdb.OutOfMemoryException:
@@ -91,8 +91,3 @@ def _write(database: Database, select: str, parquet: Path) -> None:
         # To keep the rows in order, threads hold what they have read until their turn. One thread need not.
         database.execute("SET threads = 1")
         database.execute(copy)
-
-
-def _reserved_words(database: Database) -> set[str]:
-    words = "SELECT keyword_name FROM duckdb_keywords() WHERE keyword_category IN ('reserved', 'type_function')"
-    return {word for (word,) in database.execute(words).fetchall()}

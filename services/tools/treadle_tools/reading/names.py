@@ -6,6 +6,7 @@ from pathlib import PureWindowsPath
 
 from anyascii import anyascii
 
+from treadle_tools.engine import Database
 from treadle_tools.reading.findings import Notes, quoted
 
 
@@ -36,3 +37,8 @@ def column_names(header: Sequence[str], notes: Notes) -> list[str]:
                 notes.add(f"Column {place} has no name, and is called {quoted(name)}.")
         names[name.lower()] = name
     return list(names.values())
+
+
+def reserved_words(database: Database) -> set[str]:
+    words = "SELECT keyword_name FROM duckdb_keywords() WHERE keyword_category IN ('reserved', 'type_function')"
+    return {word for (word,) in database.execute(words).fetchall()}

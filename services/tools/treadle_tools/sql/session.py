@@ -65,15 +65,8 @@ def select(statement: Statement, sources: tuple[Source, ...], limits: Limits) ->
     database = _session(tuple((source.table.name, source.file) for source in sources), limits.memory_mb)
     try:
         result = _answer(database, statement.sql, limits)
-    except duckdb.OutOfMemoryException:
-        return limits.out_of_memory()
-    except (duckdb.InternalException, duckdb.FatalException, duckdb.IOException):
-        raise
     except duckdb.Error as error:
-        message = str(error)
-        for source in sources:
-            message = message.replace(str(source.file), source.table.name)
-        return explain(message, tables)
+        return _failure(error, sources, limits)
     if isinstance(result, Hint):
         return result
     spare = min(limits.findings_seconds, (limits.seconds - (time.monotonic() - began)) / 2)
@@ -81,13 +74,38 @@ def select(statement: Statement, sources: tuple[Source, ...], limits: Limits) ->
     return result.model_copy(update={"findings": findings})
 
 
+def save(statement: Statement, sources: tuple[Source, ...], parquet: Path, limits: Limits) -> Hint | Err | None:
+    """Write the whole result of a statement that `parse` has passed."""
+    with _locked(tuple((source.table.name, source.file) for source in sources), limits.memory_mb, parquet) as database:
+        try:
+            database.execute(f"COPY (FROM query({literal(statement.sql)})) TO {literal(parquet)} (FORMAT parquet)")
+        except duckdb.Error as error:
+            return _failure(error, sources, limits)
+    return None
+
+
+def _failure(error: duckdb.Error, sources: tuple[Source, ...], limits: Limits) -> Hint | Err:
+    if isinstance(error, duckdb.OutOfMemoryException):
+        return limits.out_of_memory()
+    if isinstance(error, duckdb.InternalException | duckdb.FatalException | duckdb.IOException):
+        raise error
+    message = str(error)
+    for source in sources:
+        message = message.replace(str(source.file), source.table.name)
+    return explain(message, [source.table for source in sources])
+
+
 @lru_cache(maxsize=4)  # Opening DuckDB costs more than most queries, and nothing that may run can change a session.
 def _session(views: tuple[tuple[str, Path], ...], memory_mb: int) -> Database:
+    return _locked(views, memory_mb)
+
+
+def _locked(views: tuple[tuple[str, Path], ...], memory_mb: int, *targets: Path) -> Database:
     database = connect(memory_mb=memory_mb)
     for name, file in views:
         scan = f"read_parquet({literal(file)}, hive_partitioning = false)"
         database.execute(f"CREATE VIEW {identifier(name)} AS FROM {scan}")
-    database.execute("SET allowed_paths = ?", [[str(file) for _, file in views]])
+    database.execute("SET allowed_paths = ?", [[str(file) for file in (*dict(views).values(), *targets)]])
     return database.execute("SET enable_external_access = false; SET lock_configuration = true")
 
 

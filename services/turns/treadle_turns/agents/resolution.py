@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from treadle_contracts.agents import Choices, Limits, ModelRole, Parent, TurnConfig
-from treadle_contracts.models import ModelChoice
+from treadle_contracts.agents import Bare, Choices, Limits, Parent, TurnConfig
+from treadle_contracts.models import ModelChoice, ModelRole
 from treadle_contracts.problems import Refused
 from treadle_contracts.skills import LOAD_SKILL, READ_SKILL_FILE, Skill
 from treadle_contracts.spend import Budget
 from treadle_contracts.tools import ToolSpec, closest
 from treadle_turns.agents.composition import Agent
 from treadle_turns.agents.defaults import DEFAULT_AGENT
-from treadle_turns.agents.guidance import DELEGATING, instructions
+from treadle_turns.agents.guidance import DELEGATING, answer_format, instructions
 from treadle_turns.agents.model_table import ModelTable
 from treadle_turns.agents.setups import Setup
 from treadle_turns.agents.terms import Terms
@@ -37,13 +37,12 @@ def resolve(
         budgets=terms.budgets,
         limits=Limits(**terms.limits),
     )
-    if parent and parent.bare_instructions is not None:
-        unreviewed = config.limits.model_copy(update={"review_after_calls": 0})
-        return config.model_copy(update={"instructions": parent.bare_instructions, "limits": unreviewed})
+    if parent and parent.bare:
+        return _stripped(config, parent.bare)
 
-    tools = tuple(tool for tool in registered if _offered(tool, agent, config, parent))
+    tools = tuple(_as_named(tool, agent) for tool in registered if _offered(tool, agent, config, parent))
     constrained = any(model.tool_calling == "constrained" for model in config.models_for("chat")[:1])
-    shown = {tool.name for tool in tools if tool.needs_tables or not constrained}
+    shown = {tool.name for tool in tools if not tool.withheld and (tool.basic or not constrained)}
     equipment = {
         "instructions": instructions(agent, setup.agents, shown),
         "tools": tools,
@@ -53,6 +52,16 @@ def resolve(
         "validator": _validator(agent, registered),
     }
     return config.model_copy(update=equipment)
+
+
+def _stripped(config: TurnConfig, bare: Bare) -> TurnConfig:
+    changes = {
+        "instructions": "\n\n".join(filter(None, [bare.instructions, answer_format(bare.output_schema)])),
+        "output_schema": bare.output_schema,
+        "models": config.models | {"chat": config.models_for(bare.role)},
+        "limits": config.limits.model_copy(update={"review_after_calls": 0}),
+    }
+    return config.model_copy(update=changes)
 
 
 def _inherited(parent: Parent | None) -> Terms:
@@ -87,6 +96,11 @@ def _skills(agent: Agent, table: ModelTable) -> tuple[Skill, ...]:
         )
         for name, skill in sorted(agent.skills.items())
     )
+
+
+def _as_named(tool: ToolSpec, agent: Agent) -> ToolSpec:
+    """A small model is also shown what its agent names outright."""
+    return tool.model_copy(update={"basic": True}) if tool.name in (agent.tools or ()) else tool
 
 
 def _offered(tool: ToolSpec, agent: Agent, config: TurnConfig, parent: Parent | None) -> bool:

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from treadle_contracts.agents import Approvals, ModelRole
+from treadle_contracts.agents import Approvals
+from treadle_contracts.models import ModelRole
 from treadle_contracts.policies import PolicyRule
 from treadle_contracts.spend import Budget
 from treadle_runtime.tenancy import TurnSettings

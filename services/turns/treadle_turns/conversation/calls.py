@@ -91,8 +91,8 @@ def abandon_call(decision: Decision, call_id: str) -> None:
     spec, running = conversation.spec_of(call), call.approval in (None, "approved")
     if call.approval == "pending":
         decision.record(ApprovalDecided(turn_id=call.request.turn_id, call_id=call_id, status="withdrawn"))
-    for child_id, child in call.children.items():
-        if not child.result and child_id in conversation.child_ids:
+    for child_id in (*(child_id for child_id, child in call.children.items() if not child.result), *call.asked):
+        if child_id in conversation.child_ids:
             decision.tell(child_id, "cancel", CancelTurn())
     close_call(decision, call_id, _MAY_HAPPEN if running and spec and not spec.idempotent else _CANCELLED, ran=running)
 

@@ -6,6 +6,7 @@ from treadle_contracts.agents import Choices, Parent, TurnConfig
 from treadle_contracts.conversations import ConversationInput, commands
 from treadle_contracts.models import ModelAnswered, ModelErred
 from treadle_contracts.problems import Refused
+from treadle_contracts.questions import ToolAsked
 from treadle_contracts.threads import Input
 from treadle_contracts.tools import Ok, ToolAnswered
 from treadle_turns.conversation.state import Conversation
@@ -34,6 +35,8 @@ class Configuration:
             body = ModelErred(
                 code="cancelled", message="", usage=body.usage
             )  # Its cost is kept, and none of its words.
+        elif isinstance(body, ToolAsked) and conversation.erased:
+            body = ToolAnswered(result=Ok())
         elif isinstance(body, ToolAnswered) and conversation.erased:
             body = ToolAnswered(result=Ok(cost_usd=body.result.cost_usd if isinstance(body.result, Ok) else None))
         return received.model_copy(update={"body": body})

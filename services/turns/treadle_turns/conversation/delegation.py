@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, Field, ValidationError
 
-from treadle_contracts.agents import Choices, Parent
+from treadle_contracts.agents import Bare, Choices, Parent
 from treadle_contracts.conversations import events
 from treadle_contracts.conversations.commands import ReportChild, RunTask
 from treadle_contracts.conversations.events import ChildResult
@@ -57,32 +57,42 @@ def start_children(decision: Decision, call: OpenCall) -> None:
     except ValidationError as error:
         return close_call(decision, request.call_id, mend_arguments(request.name, TOOLS[request.name], error))
     if isinstance(wanted, CallLlm):
-        tasks, bare = [Delegate(task=wanted.prompt, agent=None)], wanted.system
+        tasks, bare = [Delegate(task=wanted.prompt, agent=None)], Bare(instructions=wanted.system)
     else:
         tasks, bare = wanted.tasks if isinstance(wanted, DelegateBatch) else [wanted], None
-    config, parent = conversation.config_of(call), _as_parent(conversation, call, bare)
+    parent = as_parent(conversation, call, bare)
     if hint := _over_limits(conversation, call, parent, tasks):
         return close_call(decision, request.call_id, hint, ran=False)
 
     for index, task in enumerate(tasks):
-        child_id = Thread.derive(
-            request.principal.tenant, "conversation", conversation.id, request.call_id, str(index)
-        ).id
-        agent = task.agent or config.agent
+        child_id, agent = child_of(conversation, call, str(index)), task.agent or conversation.config_of(call).agent
         decision.record(
             events.ChildStarted(
                 turn_id=request.turn_id, call_id=request.call_id, child_id=child_id, agent=agent, task=task.task
             )
         )
-        command = RunTask(
-            choices=Choices(agent=agent, model=config.choices.model if agent == config.agent else None),
-            text=task.task,
-            tables=conversation.tables if bare is None else (),
-            parent=parent,
-            batch=len(tasks) > 1 or bool(request.turn_id and conversation.turn and conversation.turn.batch),
-        )
-        decision.tell(child_id, "turn", command, request.principal)
+        send_task(decision, call, child_id, task, parent, among_many=len(tasks) > 1)
     return None
+
+
+def child_of(conversation: Conversation, call: OpenCall, label: str) -> str:
+    return Thread.derive(call.request.principal.tenant, "conversation", conversation.id, call.request.call_id, label).id
+
+
+def send_task(
+    decision: Decision, call: OpenCall, child_id: str, task: Delegate, parent: Parent, *, among_many: bool
+) -> None:
+    conversation, request = decision.conversation, call.request
+    config = conversation.config_of(call)
+    agent = task.agent or config.agent
+    command = RunTask(
+        choices=Choices(agent=agent, model=config.choices.model if agent == config.agent else None),
+        text=task.task,
+        tables=() if parent.bare else conversation.tables,
+        parent=parent,
+        batch=among_many or bool(request.turn_id and conversation.turn and conversation.turn.batch),
+    )
+    decision.tell(child_id, "turn", command, request.principal)
 
 
 def take_report(decision: Decision, report: ReportChild) -> None:
@@ -105,7 +115,8 @@ def report_to_parent(decision: Decision) -> None:
         frame if frame.scope.startswith("delegate:") else frame.delegated(conversation.id, parent.root_turn_id)
         for event in decision.events
         for frame in display(event)
-        if frame.type not in _NOT_RELAYED and not isinstance(event, events.MessageAccepted)
+        if (frame.type == "cost" if parent.quiet else frame.type not in _NOT_RELAYED)
+        and not isinstance(event, events.MessageAccepted)
     )
     result = _result(decision)
     if frames or result:
@@ -114,7 +125,7 @@ def report_to_parent(decision: Decision) -> None:
         )
 
 
-def _as_parent(conversation: Conversation, call: OpenCall, bare_instructions: str | None) -> Parent:
+def as_parent(conversation: Conversation, call: OpenCall, bare: Bare | None) -> Parent:
     config, above = conversation.config_of(call), conversation.parent
     limit = config.limits.delegate_depth
     return Parent(
@@ -126,7 +137,7 @@ def _as_parent(conversation: Conversation, call: OpenCall, bare_instructions: st
         approvals=config.approvals,
         policies=config.policies,
         budgets=config.budgets,
-        bare_instructions=bare_instructions,
+        bare=bare,
     )
 
 
@@ -134,7 +145,7 @@ def _over_limits(conversation: Conversation, call: OpenCall, parent: Parent, tas
     config = conversation.config_of(call)
     at_work = sum(not child.result for other in conversation.calls.values() for child in other.children.values())
     agents, width = (config.agent, *config.delegates), config.limits.delegate_width
-    if parent.bare_instructions is None and parent.depth > parent.depth_limit:
+    if parent.bare is None and parent.depth > parent.depth_limit:
         return Hint(hint_kind="schema", message=f"Delegates may nest {parent.depth_limit} deep. Do this yourself.")
     if at_work + len(tasks) > width:
         return Hint(
@@ -152,7 +163,8 @@ def _result(decision: Decision) -> ChildResult | None:
     for event in decision.events:
         if isinstance(event, events.TurnEnded):
             text = history[-1].text if event.end_reason == "completed" else ""
-            return ChildResult(end_reason=event.end_reason, text=text, error=event.error and event.error.message)
+            error = event.error and event.error.message
+            return ChildResult(end_reason=event.end_reason, text=text, output=event.output, error=error)
         if isinstance(event, CommandRefused) and not decision.conversation.turn_ids:
             return ChildResult(end_reason="error", error=event.problem.detail)
     return None

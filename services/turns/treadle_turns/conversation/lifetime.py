@@ -1,11 +1,9 @@
-"""How a conversation begins, gains tables, forks and is erased."""
+"""How a conversation begins, forks and is erased."""
 
 from functools import reduce
-from itertools import count
 from operator import or_
 
 from treadle_contracts.conversations import commands, events
-from treadle_contracts.datasets import RenameTable, Table
 from treadle_contracts.identity import Principal
 from treadle_contracts.problems import Refused
 from treadle_turns.conversation import calls, delegation, messaging
@@ -24,17 +22,6 @@ def begin(decision: Decision, conversation_id: str, owner: Principal, command: O
     else:
         details = {"purpose": "delegate" if parent else "chat", "title": command.title, "choices": command.choices}
         decision.record(started.model_copy(update=details))
-
-
-def attach(decision: Decision, dataset_id: str | None, uploaded: Table) -> None:
-    """Another file by the same name gets a number, so that it hides nothing."""
-    table, numbers = uploaded, count(2)
-    taken = {other.name for other in decision.conversation.tables if other.parquet != table.parquet}
-    while table.name in taken:
-        table = table.model_copy(update={"name": f"{uploaded.name[:56]}_{next(numbers)}"})
-    decision.record(events.DatasetAttached(dataset_id=dataset_id, table=table))
-    if dataset_id and table.name != uploaded.name:
-        decision.tell(dataset_id, "rename", RenameTable(name=table.name))
 
 
 def fork(
@@ -60,7 +47,7 @@ def fork(
     for call_id, call in decision.conversation.calls.items():
         spec = decision.conversation.spec_of(call)
         # The source may have run the call by now, so only what is safe to repeat is run here as well.
-        repeatable = spec and spec.idempotent and not call.children and call.approval in (None, "approved")
+        repeatable = spec and spec.idempotent and call.runnable
         if call.children and all(child.result for child in call.children.values()):
             delegation.gather(decision, call)
         elif command.text is None and call.request.turn_id and repeatable:

@@ -30,10 +30,10 @@ def model_request(conversation: Conversation, job: Job) -> ModelRequest:
 
 def _chat_request(conversation: Conversation, turn: Turn) -> ModelRequest:
     config, model = turn.config, turn.models("chat")[0]
-    tools = config.tools
+    tools = tuple(tool for tool in config.tools if not tool.withheld)
     if model.tool_calling == "constrained":
         # A model that small calls whatever it is shown, so it is shown only what it has a use for.
-        tools = tuple(tool for tool in tools if tool.needs_tables and conversation.context)
+        tools = tuple(tool for tool in tools if tool.basic and conversation.context)
     preamble = (UserMessage(text=conversation.preamble),) if conversation.preamble else ()
     return ModelRequest.model_construct(  # Validating would go through the whole history again.
         model=model,

@@ -9,6 +9,7 @@ from treadle_contracts.spend import Usage
 from treadle_contracts.tools import Err, Ok, ToolAnswered, ToolResult
 from treadle_turns.conversation.decision import Decision
 from treadle_turns.conversation.policies import breaches
+from treadle_turns.conversation.tables import attach
 
 
 def take_result(decision: Decision, call_id: str, outcome: ToolAnswered | Failed) -> None:
@@ -22,6 +23,8 @@ def take_result(decision: Decision, call_id: str, outcome: ToolAnswered | Failed
     if isinstance(result, Ok) and result.cost_usd is not None:
         debt, usage = conversation.debt_of(call), Usage(cost_usd=result.cost_usd)
         decision.record(UsageRecorded(**dict(debt), request=call.effect, usage=usage))
+    if isinstance(result, Ok) and result.datasets:
+        result = result.model_copy(update={"datasets": tuple(attach(decision, table) for table in result.datasets)})
     return close_call(decision, call_id, result)
 
 

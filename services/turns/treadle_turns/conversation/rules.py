@@ -6,9 +6,10 @@ from treadle_contracts.effects import Done, Failed
 from treadle_contracts.identity import Principal
 from treadle_contracts.models import ModelAnswered, ModelErred
 from treadle_contracts.problems import Refused, not_found
+from treadle_contracts.questions import ToolAsked
 from treadle_contracts.threads import CommandRefused, Input
 from treadle_contracts.tools import ToolAnswered
-from treadle_turns.conversation import calls, delegation, lifetime, loop, messaging, replies, results
+from treadle_turns.conversation import calls, delegation, lifetime, loop, messaging, questions, replies, results, tables
 from treadle_turns.conversation.decision import Decision
 from treadle_turns.conversation.state import Conversation, pending
 
@@ -25,6 +26,7 @@ def decide(conversation: Conversation, received: Input[ConversationInput]) -> li
             decision.record(CommandRefused(command_id=received.id, problem=refused.problem))
             if forks:
                 return decision.events
+    questions.put_questions(decision)
     loop.proceed(decision)
     delegation.report_to_parent(decision)
     return decision.events
@@ -63,7 +65,7 @@ def _obey(decision: Decision, command_id: str, principal: Principal, command: Co
             messaging.accept(decision, command_id, principal, command)
         case commands.RunTask():
             for table in command.tables:
-                lifetime.attach(decision, None, table)
+                tables.attach(decision, table, inherited=True)
             messaging.accept(
                 decision, command_id, principal, commands.SendMessage(text=command.text, batch=command.batch)
             )
@@ -77,7 +79,7 @@ def _obey(decision: Decision, command_id: str, principal: Principal, command: Co
         case commands.DecideApproval():
             calls.decide_approval(decision, principal, command)
         case commands.AttachDataset():
-            lifetime.attach(decision, command.dataset_id, command.table)
+            tables.attach(decision, command.table)
         case commands.ReportChild():
             delegation.take_report(decision, command)
         case commands.RateAnswer() if command.turn_id not in decision.conversation.turn_ids:
@@ -98,6 +100,8 @@ def _take_outcome(decision: Decision, effect: int, outcome: ConversationInput) -
     match outcome:
         case ToolAnswered() | Failed() if call:
             results.take_result(decision, call.request.call_id, outcome)
+        case ToolAsked() if call:
+            questions.take_questions(decision, call, outcome)
         case Done() | Failed() if effect in conversation.outbox or effect == conversation.purge:
             _finish_chore(decision, effect, outcome)
         case ModelAnswered():

@@ -34,7 +34,8 @@ def forget_failures(session: Session) -> Session:
 def learn(session: Session, spec: ToolSpec, call: ToolCallRequested, finished: ToolCallFinished) -> Session:
     match result := finished.result:
         case Ok():
-            return _learn_success(session if spec.idempotent else forget_failures(session), call, result)
+            changed = not spec.idempotent or result.workspace
+            return _learn_success(forget_failures(session) if changed else session, call, result)
         case Err(err_kind="cancelled" | "unavailable"):
             return session  # The call itself may be sound.
     failed = FailedApproach(

@@ -16,11 +16,12 @@ from treadle_contracts.datasets import Table
 from treadle_contracts.effects import Purge, Send, Timer, Work
 from treadle_contracts.identity import Principal
 from treadle_contracts.models import AssistantMessage, CallModel, ChatMessage, Image, ModelChoice, UserMessage
+from treadle_contracts.questions import Answer, Question
 from treadle_contracts.skills import Skill
 from treadle_contracts.spend import Account, Debt, Spent
 from treadle_contracts.threads import Input
 from treadle_contracts.tools import RunTool, ToolResult, ToolSpec, ToolWarning
-from treadle_contracts.values import Opaque
+from treadle_contracts.values import Blob, Opaque
 from treadle_turns.models.draft import Draft
 
 
@@ -105,6 +106,16 @@ class OpenCall:
     """Of a person's own call, which has no turn to hold one."""
     warnings: tuple[ToolWarning, ...] = ()
     children: Mapping[str, Child] = field(default_factory=dict)
+    unasked: tuple[Question, ...] = ()
+    asked: Mapping[str, str] = field(default_factory=dict)
+    """The id of the question that each child has yet to answer."""
+    answers: Mapping[str, Answer] = field(default_factory=dict)
+    began: int | None = None
+    """The effect of its first run, once it has had one that only asked questions."""
+
+    @property
+    def runnable(self) -> bool:
+        return self.approval in (None, "approved") and not (self.children or self.unasked or self.asked)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,6 +132,7 @@ class Conversation:
     config: TurnConfig | None = None
 
     tables: tuple[Table, ...] = ()
+    workspace: Blob | None = None
     context: str = ""
     summary: str = ""
     preamble: str = ""
@@ -158,7 +170,7 @@ class Conversation:
     def left_unbilled(self, call: OpenCall) -> dict[int, Debt]:
         """Only the turn engine's own tools report their cost after a cancel."""
         spec = self.spec_of(call)
-        if not spec or spec.service != "turns" or call.children or call.approval not in (None, "approved"):
+        if not spec or spec.service != "turns" or not call.runnable:
             return {}
         return {call.effect: self.debt_of(call)}
 
@@ -179,14 +191,19 @@ class Conversation:
 def pending(conversation: Conversation) -> dict[int, Work]:
     """An approval or a child is waited for with no effect, and so with no worker."""
     work: dict[int, Work] = dict(conversation.turn.awaiting) if conversation.turn else {}
-    for call in conversation.calls.values():
-        if call.approval in (None, "approved") and not call.children and (spec := conversation.spec_of(call)):
+    workspace_taken = False
+    for call in sorted(conversation.calls.values(), key=lambda call: call.effect):
+        if call.runnable and (spec := conversation.spec_of(call)) and not (spec.uses_workspace and workspace_taken):
+            workspace_taken |= spec.uses_workspace
             work[call.effect] = RunTool(
                 name=spec.name,
                 arguments=call.request.arguments,
                 principal=call.request.principal,
                 tables=conversation.tables,
                 skills=conversation.config_of(call).skills if spec.service == "turns" else (),
+                workspace=conversation.workspace if spec.uses_workspace else None,
+                answers=dict(call.answers),
+                key=f"{conversation.id}-{call.began or call.effect}",
                 owner=spec.service,
                 repeatable=spec.idempotent,
             )

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from treadle_contracts.conversations import ConversationEvent, events
 from treadle_contracts.models import ToolMessage
+from treadle_contracts.questions import Answer
 from treadle_contracts.skills import LOAD_SKILL
 from treadle_contracts.tools import Err, Ok, ToolWarning
 from treadle_turns.conversation import session
@@ -37,6 +38,17 @@ def evolve_calls(conversation: Conversation, event: ConversationEvent) -> Conver
             call = calls[event.call_id]
             call = replace(call, children={**call.children, event.child_id: Child(task=event.task)})
             conversation = replace(conversation, child_ids=(*conversation.child_ids, event.child_id))
+        case events.QuestionsAsked():
+            call = calls[event.call_id]
+            call = replace(call, unasked=event.questions, began=call.began or call.effect)
+        case events.QuestionPut():
+            call = calls[event.call_id]
+            call = replace(call, unasked=call.unasked[1:], asked={**call.asked, event.child_id: call.unasked[0].id})
+            conversation = replace(conversation, child_ids=(*conversation.child_ids, event.child_id))
+        case events.ChildReported(child_id=child_id) if event.result and (
+            asking := next((call for call in calls.values() if child_id in call.asked), None)
+        ):
+            call = replace(_answered(asking, child_id, event.result), effect=conversation.sequence)
         case events.ChildReported(child_id=child_id) if event.result and (
             waiting := next((call for call in calls.values() if child_id in call.children), None)
         ):
@@ -45,6 +57,12 @@ def evolve_calls(conversation: Conversation, event: ConversationEvent) -> Conver
         case _:
             return None
     return replace(conversation, calls={**calls, call.request.call_id: call})
+
+
+def _answered(call: OpenCall, child_id: str, result: events.ChildResult) -> OpenCall:
+    error = None if result.end_reason == "completed" else result.error or result.end_reason
+    answer, asked = Answer(text=result.text, output=result.output, error=error), dict(call.asked)
+    return replace(call, answers={**call.answers, asked.pop(child_id): answer}, asked=asked)
 
 
 def _open(conversation: Conversation, request: events.ToolCallRequested) -> Conversation:
@@ -61,6 +79,8 @@ def _close(conversation: Conversation, call: OpenCall, finished: events.ToolCall
         succeeded = (*succeeded, finished.name)
     if finished.ran and isinstance(finished.result, Err) and finished.result.err_kind == "cancelled":
         conversation = replace(conversation, unbilled={**conversation.unbilled, **conversation.left_unbilled(call)})
+    if isinstance(finished.result, Ok) and finished.result.workspace:
+        conversation = replace(conversation, workspace=finished.result.workspace)
     calls = {call_id: other for call_id, other in conversation.calls.items() if other is not call}
     conversation = replace(conversation, calls=calls, succeeded=succeeded)
     if not (turn and turn.reply and finished.turn_id):

@@ -26,7 +26,7 @@ def evolve_lifetime(conversation: Conversation, event: ConversationEvent) -> Con
         case events.ConfigChanged():
             return replace(conversation, config=event.config)
         case events.DatasetAttached() if event.table not in conversation.tables:
-            tables = (*conversation.tables, event.table)
+            tables = (*(table for table in conversation.tables if table.name != event.table.name), event.table)
             return replace(conversation, tables=tables, session=forget_failures(conversation.session))
         case events.CommandQueued():
             return replace(conversation, outbox={**conversation.outbox, conversation.sequence: event.command})

@@ -5,10 +5,18 @@ from typing import Any
 
 from treadle_contracts.datasets import Column
 from treadle_contracts.values import storable
-from treadle_tools.engine import Database, for_json, from_json, literal
+from treadle_tools.engine import Database, connect, for_json, from_json, literal
+from treadle_tools.reading.names import reserved_words, table_name
 
+MEMORY_MB = 512
 _EXAMPLE_CHARACTERS = 40
 _COLUMNS_AT_ONCE = 50
+
+
+def measure_file(parquet: Path, name: str) -> tuple[str, int, tuple[Column, ...]]:
+    """For a worker: the name as SQL can take it, and the file's rows and columns."""
+    with connect(memory_mb=MEMORY_MB) as database:
+        return table_name(name, None, reserved_words(database)), *measure(database, parquet)
 
 
 def measure(database: Database, parquet: Path) -> tuple[int, tuple[Column, ...]]:

@@ -1,0 +1,58 @@
+"""Runs the calls that come off a service's queue."""
+
+import logging
+from typing import Any
+
+from pydantic import ValidationError
+
+from treadle_contracts.problems import Refused
+from treadle_contracts.questions import ToolAsked
+from treadle_contracts.tools import Err, Hint, Ok, RunTool, ToolAnswered, mend_arguments
+from treadle_contracts.values import MAX_NESTING, nests_too_deeply, storable
+from treadle_runtime.executor import Job
+from treadle_runtime.outages import OUTAGES
+from treadle_runtime.tools import Asked, Erred, Hinted, Tool, ToolContext
+
+logger = logging.getLogger(__name__)
+
+
+class Toolbox:
+    """Holds every tool of a service to the contract: whatever happens, the answer is `Ok`, `Hint` or `Err`."""
+
+    def __init__(self, *tools: Tool[Any]) -> None:
+        self._tools = {tool.name: tool for tool in tools}
+
+    async def run(self, job: Job[RunTool]) -> ToolAnswered | ToolAsked:
+        call = job.work
+        try:
+            result = await self._run(call, ToolContext.of(job))
+        except Asked as asked:
+            return ToolAsked(questions=asked.questions)
+        except Hinted as hinted:
+            result = hinted.hint
+        except Erred as erred:
+            result = erred.err
+        except Refused as refused:
+            result = Err(err_kind="unavailable", message=refused.problem.detail)
+        except OUTAGES:
+            raise
+        except Exception as error:
+            logger.exception("The tool %s failed", call.name)
+            result = Err(
+                err_kind="internal", message=f"{call.name} failed ({type(error).__name__}). See the service log."
+            )
+        return ToolAnswered(result=storable(result.model_dump()))
+
+    async def _run(self, call: RunTool, context: ToolContext) -> Ok | Hint | Err:
+        if (tool := self._tools.get(call.name)) is None:
+            return Err(err_kind="unavailable", message=f"{call.name} is no longer offered.")
+        if tool.withheld:
+            return Err(err_kind="unavailable", message=f"{call.name} cannot run here. {tool.withheld}")
+        try:
+            arguments = tool.arguments.model_validate(call.arguments, extra="forbid")
+        except ValidationError as error:
+            return mend_arguments(tool.name, tool.arguments, error)
+        result = await tool.run(arguments, context)
+        if isinstance(result, Ok) and nests_too_deeply([list(result.rows), result.data]):
+            return Hint(hint_kind="schema", message=f"The result nests over {MAX_NESTING} levels deep. Ask for less.")
+        return result

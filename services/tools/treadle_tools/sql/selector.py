@@ -1,0 +1,78 @@
+"""Runs a caller's SQL over their tables, for any tool that takes some."""
+
+import re
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Annotated, TypeVar
+
+from pydantic import Field
+
+from treadle_contracts.datasets import Table
+from treadle_contracts.tools import Err, Hint, Ok
+from treadle_contracts.values import Text
+from treadle_runtime.tools import Erred, Hinted, ToolContext
+from treadle_tools.catalog import Catalog
+from treadle_tools.sql.session import Limits, Source, Statement, parse, save, select
+from treadle_tools.workers.pool import OutOfMemory, OutOfTime
+
+T = TypeVar("T")
+
+Data = Annotated[Text, Field(description="A table's name, or one SQL SELECT.")]
+
+
+@dataclass(frozen=True)
+class Selection:
+    parquet: Path
+    sources: tuple[Table, ...]
+
+
+@dataclass(frozen=True)
+class Selector:
+    """Each method raises the hint or the error that its SQL comes to."""
+
+    catalog: Catalog
+    limits: Limits
+
+    async def parse(self, sql: str) -> Statement:
+        return await self._within_limits(partial(parse, sql, self.limits))
+
+    async def rows(self, statement: Statement, context: ToolContext) -> Ok:
+        """As many as a result may hold."""
+        async with self._sources(statement, context) as sources:
+            return await self._within_limits(partial(select, statement, sources, self.limits))
+
+    @asynccontextmanager
+    async def selection(self, data: str, context: ToolContext) -> AsyncIterator[Selection]:
+        """All the rows that a `Data` argument stands for, as a file to be read until the block ends."""
+        if re.fullmatch(r'\s*"?\w+"?\s*', data):
+            table = await self.catalog.table(data.strip(), context)
+            async with self.catalog.open(table.parquet, context) as parquet:
+                yield Selection(parquet, (table,))
+            return
+        statement = await self.parse(data)
+        async with self._sources(statement, context) as sources, self.catalog.disk.scratch() as folder:
+            await self._within_limits(partial(save, statement, sources, folder / "selection.parquet", self.limits))
+            yield Selection(folder / "selection.parquet", tuple(source.table for source in sources))
+
+    @asynccontextmanager
+    async def _sources(self, statement: Statement, context: ToolContext) -> AsyncIterator[tuple[Source, ...]]:
+        tables = [await self.catalog.table(name, context) for name in sorted(statement.tables)]
+        async with AsyncExitStack() as held:
+            files = [await held.enter_async_context(self.catalog.open(table.parquet, context)) for table in tables]
+            yield tuple(map(Source, tables, files))
+
+    async def _within_limits(self, call: Callable[[], T | Hint | Err]) -> T:
+        try:
+            result = await self.catalog.workers.run(call, memory_mb=self.limits.memory_mb, seconds=self.limits.seconds)
+        except OutOfTime:
+            raise Erred(self.limits.out_of_time()) from None
+        except OutOfMemory:
+            raise Erred(self.limits.out_of_memory()) from None
+        if isinstance(result, Hint):
+            raise Hinted(result)
+        if isinstance(result, Err):
+            raise Erred(result)
+        return result
