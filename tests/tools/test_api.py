@@ -2,7 +2,7 @@
 
 from importlib.resources import files
 
-from treadle.testing import Reply
+from treadle.testing import Call, Reply
 
 PENGUINS = files("treadle").joinpath("demo", "penguins.csv").read_bytes()
 
@@ -53,3 +53,23 @@ async def test_the_prompt_has_only_the_notes_that_matter_to_sql(api, model):
     assert model.requests[0]["messages"][0]["content"].endswith(
         "staff BIGINT\nNote: In 'zip': kept as text, so that codes such as '01234' keep their zeros."
     )
+
+
+async def test_a_large_result_is_a_sample_and_a_dataset_with_lineage(api, model):
+    conversation = await api.conversation()
+    source = await api.upload("t.csv", b"n\n1\n2\n", conversation_id=conversation)
+    assert (await api.call("query", sql="SELECT repeat('x', 50) FROM range(900)"))["datasets"] == []
+    result = await api.call("query", conversation, sql="FROM t, range(1500)")
+    [saved] = result["datasets"]
+    assert (len(result["rows"]), saved["name"], saved["rows"]) == (1000, "result", 3000)
+    assert (await api.get(f"/v1/datasets/{saved['id']}"))["lineage"]["sources"] == [source["id"]]
+
+    wide = Call("query", {"sql": "SELECT repeat('x', 50) AS x FROM range(900)"})
+    model.script = [
+        Reply(calls=[wide]),
+        Reply(calls=[Call("query", {"sql": "SELECT count(*) FROM result_2"})]),
+        Reply("Ok."),
+    ]
+    await api.turn(conversation, "List them.")
+    sample, count = (message["content"] for message in model.requests[-1]["messages"] if message["role"] == "tool")
+    assert (len(sample) < 9000, "Table result_2 (900 rows)" in sample, count.endswith("900")) == (True, True, True)

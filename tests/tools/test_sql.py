@@ -17,7 +17,7 @@ from treadle_tools.catalog import Catalog
 from treadle_tools.disk import Disk
 from treadle_tools.sql.selector import Selector
 from treadle_tools.sql.session import Limits, _session
-from treadle_tools.sql.tools import PreviewArguments, QueryArguments, SqlTools
+from treadle_tools.sql.tools import PreviewArguments, SqlTools
 
 
 class Desk:
@@ -48,9 +48,9 @@ class Desk:
         self.entries.insert(0, CatalogEntry(id=name, filename=name, status="ready", created_at=now, table=table))
 
     async def query(self, sql, **limits):
-        tools = SqlTools(replace(self.selector, limits=replace(self.selector.limits, **limits)))
+        selector = replace(self.selector, limits=replace(self.selector.limits, **limits))
         try:
-            return await tools.query(QueryArguments(sql=sql), self.context)
+            return await selector.rows(await selector.parse(sql), self.context)
         except Hinted as hinted:
             return hinted.hint
         except Erred as erred:
@@ -236,3 +236,37 @@ async def test_findings_count_the_tables_and_a_truncated_result_if_there_is_time
     assert (len(endless.rows), endless.findings.total_rows) == (10, None)
     preview = await desk.tools.preview(PreviewArguments(table="birds"), desk.context)
     assert (preview.findings.tables, preview.findings.total_rows) == ({"birds": 2}, None)
+
+
+@pytest.mark.parametrize(
+    ("sql", "expected"),
+    [
+        (
+            "FROM orders JOIN shops USING (shop) WHERE shop = 'a'",
+            ["2 of the 5 rows of orders", "'A ', 'NULL'", "left out"],
+        ),
+        ("FROM orders o LEFT JOIN shops s ON o.shop = s.shop", ["2 of the 5 rows of orders", "have NULL"]),
+        ("SELECT sum(paid) FROM orders, shops WHERE orders.shop = shops.shop AND paid > 1", ["2 of the 5 rows"]),
+        ("FROM orders NATURAL JOIN shops", ["2 of the 5 rows"]),
+        ("FROM shops JOIN orders USING (shop)", ["2 of the 5 rows of orders", "makes 3 rows from 2 of shops"]),
+        ("FROM orders o JOIN shops s ON lower(trim(o.shop)) = s.shop", ["1 of the 5 rows"]),
+        (
+            "WITH twice AS (FROM shops UNION ALL FROM shops), known AS (FROM orders WHERE shop IN ('a', 'b')) "
+            "SELECT sum(paid) FROM known JOIN twice USING (shop)",
+            ["makes 6 rows from 3 of known, since keys repeat in twice"],
+        ),
+        ("FROM (FROM orders WHERE paid < 4) o JOIN shops USING (shop)", []),
+        ("FROM orders ANTI JOIN shops USING (shop)", []),
+        ("FROM orders, shops", []),
+    ],
+)
+async def test_a_join_warns_of_the_rows_that_it_drops_or_repeats(desk, sql, expected):
+    desk.catalog("orders", "FROM (VALUES ('a', 1), ('a', 2), ('b', 3), ('A ', 4), (NULL, 5)) t(shop, paid)")
+    desk.catalog("shops", "FROM (VALUES ('a'), ('b'), ('c')) t(shop)")
+    said = " ".join(warning.message for warning in (await desk.query(sql, joins_seconds=30)).warnings)
+    assert ([part for part in expected if part in said], bool(said)) == (expected, bool(expected)), said
+
+
+async def test_a_join_that_there_was_no_time_to_count_says_so(desk):
+    result = await desk.query("FROM birds a JOIN birds b USING (body_mass_g)", joins_seconds=0)
+    assert warnings(result) == ["joins_unchecked"]

@@ -37,6 +37,10 @@ def render_result(result: Ok | Hint | Err) -> str:
             return f"Error ({result.err_kind}): {_cut(result.message, MAX_RESULT_CHARACTERS)}"
 
 
+def shows_every_row(result: Ok) -> bool:
+    return not _rows(result.columns, result.rows).startswith("The first")
+
+
 def tells_of_failure(rendered: str) -> bool:
     """Whether `render_result` made this text from a hint or an error."""
     return rendered.startswith(("Hint: ", "Error ("))

@@ -115,6 +115,8 @@ class RunTool(Work):
     workspace: Blob | None = None
     answers: dict[str, Answer] = Field(default_factory=dict)
     """To all that earlier runs of this call asked, by the question's id."""
+    by_model: bool = False
+    """A model made the call, and will read only as much of the result as is rendered."""
     key: str
     """The same each time that this call is run, and for no other call."""
     owner: str

@@ -53,6 +53,8 @@ class Toolbox:
         except ValidationError as error:
             return mend_arguments(tool.name, tool.arguments, error)
         result = await tool.run(arguments, context)
+        if isinstance(result, Ok) and context.warnings:
+            result = result.model_copy(update={"warnings": tuple(dict.fromkeys((*result.warnings, *context.warnings)))})
         if isinstance(result, Ok) and nests_too_deeply([list(result.rows), result.data]):
             return Hint(hint_kind="schema", message=f"The result nests over {MAX_NESTING} levels deep. Ask for less.")
         return result

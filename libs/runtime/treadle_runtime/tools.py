@@ -11,7 +11,7 @@ from treadle_contracts.identity import Principal
 from treadle_contracts.models import ModelCapability
 from treadle_contracts.questions import Answer, Question
 from treadle_contracts.skills import Skill
-from treadle_contracts.tools import Err, Hint, Ok, RunTool, ToolSpec
+from treadle_contracts.tools import Err, Hint, Ok, RunTool, ToolSpec, ToolWarning
 from treadle_contracts.values import Blob, storable
 from treadle_runtime.executor import Job
 
@@ -29,6 +29,8 @@ class ToolContext:
     key: str
     """The same each time that this call is run, and for no other call."""
     job: Job[RunTool] | None = None
+    warnings: list[ToolWarning] = field(default_factory=list)
+    """Whatever is added here, from however deep in a tool, rides on its `Ok`."""
 
     @classmethod
     def of(cls, job: Job[RunTool]) -> Self:

@@ -3,13 +3,15 @@
 import threading
 import time
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import duckdb
 
 from treadle_contracts.datasets import Table
-from treadle_contracts.tools import Findings, Ok
+from treadle_contracts.tools import Findings, Ok, ToolWarning
 from treadle_tools.engine import Database, identifier
+from treadle_tools.sql.join_checks import Join, check
 from treadle_tools.sql.joins import Equality, Key, join_keys
 
 _VALUES_TRIED = 100_000
@@ -34,6 +36,17 @@ def findings_of(
         join_keys=tuple(f"{'.'.join(left)} = {'.'.join(right)}" for left, right in matched),
         total_rows=_value_by(deadline, database, "SELECT count(*) FROM query(?)", sql) if truncated else None,
     )
+
+
+def join_warnings(database: Database, joins: Sequence[Join], *, seconds: float) -> tuple[ToolWarning, ...]:
+    deadline, warnings = time.monotonic() + seconds, list[ToolWarning]()
+    for join in joins:
+        found = check(join, partial(_value_by, deadline, database))
+        if found is None and time.monotonic() >= deadline:
+            message = "There was no time to count the rows that the joins drop or repeat."
+            return (*warnings, ToolWarning(code="joins_unchecked", message=message))
+        warnings += found or ()
+    return tuple(warnings)
 
 
 def _value_by(deadline: float, database: Database, sql: str, *parameters: str) -> Any:

@@ -15,7 +15,7 @@ from treadle_contracts.tools import Err, Hint, Ok
 from treadle_contracts.values import Text
 from treadle_runtime.tools import Erred, Hinted, ToolContext
 from treadle_tools.catalog import Catalog
-from treadle_tools.sql.session import Limits, Source, Statement, parse, save, select
+from treadle_tools.sql.session import Limits, Source, Statement, parse, read, save, select
 from treadle_tools.workers.pool import OutOfMemory, OutOfTime
 
 T = TypeVar("T")
@@ -44,6 +44,9 @@ class Selector:
         async with self._sources(statement, context) as sources:
             return await self._within_limits(partial(select, statement, sources, self.limits))
 
+    async def rows_of_file(self, parquet: Path) -> Ok:
+        return await self._within_limits(partial(read, parquet, self.limits))
+
     @asynccontextmanager
     async def selection(self, data: str, context: ToolContext) -> AsyncIterator[Selection]:
         """All the rows that a `Data` argument stands for, as a file to be read until the block ends."""
@@ -54,8 +57,10 @@ class Selector:
             return
         statement = await self.parse(data)
         async with self._sources(statement, context) as sources, self.catalog.disk.scratch() as folder:
-            await self._within_limits(partial(save, statement, sources, folder / "selection.parquet", self.limits))
-            yield Selection(folder / "selection.parquet", tuple(source.table for source in sources))
+            parquet = folder / "selection.parquet"
+            saved = await self._within_limits(partial(save, statement, sources, parquet, self.limits))
+            context.warnings.extend(saved.warnings)
+            yield Selection(parquet, tuple(source.table for source in sources))
 
     @asynccontextmanager
     async def _sources(self, statement: Statement, context: ToolContext) -> AsyncIterator[tuple[Source, ...]]:

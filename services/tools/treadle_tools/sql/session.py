@@ -2,8 +2,10 @@
 
 import json
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 
 import duckdb
@@ -12,8 +14,9 @@ from treadle_contracts.datasets import Column, Table
 from treadle_contracts.tools import Err, Hint, Ok, ToolWarning
 from treadle_contracts.values import Json, storable
 from treadle_tools.engine import Database, connect, for_json, from_json, identifier, literal
-from treadle_tools.sql.findings import findings_of
+from treadle_tools.sql.findings import findings_of, join_warnings
 from treadle_tools.sql.guard import judge
+from treadle_tools.sql.join_checks import MAX_JOINS, Join, joins_in
 from treadle_tools.sql.joins import Equality, equalities
 from treadle_tools.sql.mistakes import explain
 
@@ -25,6 +28,11 @@ class Limits:
     rows: int
     result_bytes: int = 2**20
     findings_seconds: float = 0.5
+    joins_seconds: float = 3
+
+    def spare(self, began: float, wanted: float) -> float:
+        """The time for an extra, which must not push the query itself past its limit."""
+        return min(wanted, (self.seconds - (time.monotonic() - began)) / 2)
 
     def out_of_time(self) -> Err:
         message = f"The query was stopped at the limit of {self.seconds:g} seconds. Filter or aggregate before joining."
@@ -45,16 +53,26 @@ class Source:
 class Statement:
     sql: str
     tables: tuple[str, ...]
-    joins: tuple[Equality, ...] = ()
+    equalities: tuple[Equality, ...] = ()
+    joins: tuple[Join, ...] = ()
 
 
 def parse(sql: str, limits: Limits) -> Statement | Hint:
     """The statement with the tables that it needs, or why it may not run."""
     parser = _session((), limits.memory_mb)
     [(tree,)] = parser.execute("SELECT json_serialize_sql(?, skip_null := true, skip_empty := true)", [sql]).fetchall()
+
+    def as_sql(node: Json) -> str:
+        document = json.dumps({"error": False, "statements": [{"node": node}]})
+        return str(parser.execute("SELECT json_deserialize_sql(?)", [document]).fetchall()[0][0])
+
     try:
-        tables = judge(tree := json.loads(tree))
-        return tables if isinstance(tables, Hint) else Statement(sql, tables, tuple(equalities(tree)))
+        if isinstance(tables := judge(tree := json.loads(tree)), Hint):
+            return tables
+        joins: tuple[Join, ...] = ()
+        with suppress(duckdb.Error):  # DuckDB cannot write back all that it can parse, and the query may still run.
+            joins = tuple(islice(joins_in(tree, as_sql), MAX_JOINS))
+        return Statement(sql, tables, tuple(equalities(tree)), joins)
     except RecursionError:
         return Hint(hint_kind="schema", message="The SQL is nested too deeply. Write it in steps, using WITH.")
 
@@ -69,19 +87,26 @@ def select(statement: Statement, sources: tuple[Source, ...], limits: Limits) ->
         return _failure(error, sources, limits)
     if isinstance(result, Hint):
         return result
-    spare = min(limits.findings_seconds, (limits.seconds - (time.monotonic() - began)) / 2)
-    findings = findings_of(database, statement.sql, result, tables, statement.joins, seconds=spare)
-    return result.model_copy(update={"findings": findings})
+    warnings = join_warnings(database, statement.joins, seconds=limits.spare(began, limits.joins_seconds))
+    spare = limits.spare(began, limits.findings_seconds)
+    findings = findings_of(database, statement.sql, result, tables, statement.equalities, seconds=spare)
+    return result.model_copy(update={"findings": findings, "warnings": (*result.warnings, *warnings)})
 
 
-def save(statement: Statement, sources: tuple[Source, ...], parquet: Path, limits: Limits) -> Hint | Err | None:
-    """Write the whole result of a statement that `parse` has passed."""
+def save(statement: Statement, sources: tuple[Source, ...], parquet: Path, limits: Limits) -> Ok | Hint | Err:
+    """Write the whole result of a statement that `parse` has passed. The answer holds only warnings."""
+    began = time.monotonic()
     with _locked(tuple((source.table.name, source.file) for source in sources), limits.memory_mb, parquet) as database:
         try:
             database.execute(f"COPY (FROM query({literal(statement.sql)})) TO {literal(parquet)} (FORMAT parquet)")
         except duckdb.Error as error:
             return _failure(error, sources, limits)
-    return None
+        return Ok(warnings=join_warnings(database, statement.joins, seconds=limits.spare(began, limits.joins_seconds)))
+
+
+def read(parquet: Path, limits: Limits) -> Ok | Hint:
+    with _locked((("rows", parquet),), limits.memory_mb) as database:
+        return _answer(database, "FROM rows", limits)
 
 
 def _failure(error: duckdb.Error, sources: tuple[Source, ...], limits: Limits) -> Hint | Err:

@@ -203,6 +203,7 @@ def pending(conversation: Conversation) -> dict[int, Work]:
                 skills=conversation.config_of(call).skills if spec.service == "turns" else (),
                 workspace=conversation.workspace if spec.uses_workspace else None,
                 answers=dict(call.answers),
+                by_model=call.request.turn_id is not None,
                 key=f"{conversation.id}-{call.began or call.effect}",
                 owner=spec.service,
                 repeatable=spec.idempotent,

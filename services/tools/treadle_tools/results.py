@@ -1,0 +1,67 @@
+"""A result of any size, as a bounded sample and the dataset that holds it all."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from treadle_contracts.datasets import Table
+from treadle_contracts.files import StoredFile
+from treadle_contracts.rendering import shows_every_row
+from treadle_contracts.tools import Findings, Ok, ToolWarning
+from treadle_contracts.values import Json, storable
+from treadle_runtime.tools import ToolContext
+from treadle_tools.engine import connect, identifier, literal
+from treadle_tools.sql.selector import Selector
+from treadle_tools.sql.session import Statement
+
+SAMPLE_ROWS = 20
+
+
+async def first_rows(selector: Selector, table: Table, context: ToolContext, limit: int) -> Ok:
+    sql = f"FROM {identifier(table.name)} LIMIT {min(limit, table.rows)}"
+    return await selector.rows(Statement(sql, (table.name,)), replace(context, tables=(table,)))
+
+
+async def sample_of(selector: Selector, table: Table, context: ToolContext, limit: int = SAMPLE_ROWS) -> Ok:
+    """The answer of a call that has made this table."""
+    result = await first_rows(selector, table, context, limit)
+    warnings = [warning for warning in result.warnings if warning.code != "truncated"]
+    if cut := len(result.rows) < table.rows:
+        message = f"These are the first {len(result.rows)} of {table.rows} rows. The saved table has them all."
+        warnings.append(ToolWarning(code="truncated", message=message))
+    findings = Findings(total_rows=table.rows if cut else None)
+    return result.model_copy(update={"datasets": (table,), "warnings": tuple(warnings), "findings": findings})
+
+
+async def result_of_rows(
+    selector: Selector,
+    rows: Sequence[Json],
+    name: str,
+    context: ToolContext,
+    sources: Iterable[Table | StoredFile] = (),
+) -> Ok:
+    """With measured columns. Only if a model could not read them all do they become a dataset."""
+    if not any(rows):
+        return Ok(warnings=(ToolWarning(code="no_match", message="There are no rows."),))
+    catalog, memory_mb = selector.catalog, selector.limits.memory_mb
+    async with catalog.disk.scratch() as folder:
+        parquet = folder / "rows.parquet"
+        await catalog.workers.run(partial(_write, rows, parquet, memory_mb), memory_mb=memory_mb)
+        if len(rows) <= selector.limits.rows:
+            result = await selector.rows_of_file(parquet)
+            if len(result.rows) == len(rows) and shows_every_row(result):
+                return result
+        table = await catalog.keep_table(parquet, name, context, sources=sources)
+    return await sample_of(selector, table, context)
+
+
+def _write(rows: Sequence[Json], parquet: Path, memory_mb: int) -> None:
+    lines = parquet.with_suffix(".jsonl")
+    with lines.open("w", encoding="utf-8") as file:
+        file.writelines(f"{json.dumps(storable(row))}\n" for row in rows)
+    # By default, DuckDB judges types on a sample, and makes one MAP of rows whose keys vary much.
+    options = "sample_size = -1, records = true, field_appearance_threshold = 0, map_inference_threshold = -1"
+    with connect(memory_mb=memory_mb) as database:
+        database.execute(f"COPY (FROM read_ndjson({literal(lines)}, {options})) TO {literal(parquet)}")
