@@ -257,7 +257,7 @@ async def test_findings_count_the_tables_and_a_truncated_result_if_there_is_time
         ),
         ("FROM (FROM orders WHERE paid < 4) o JOIN shops USING (shop)", []),
         ("FROM orders ANTI JOIN shops USING (shop)", []),
-        ("FROM orders, shops", []),
+        ("SELECT count(*) FROM orders, shops", []),
     ],
 )
 async def test_a_join_warns_of_the_rows_that_it_drops_or_repeats(desk, sql, expected):

@@ -11,6 +11,13 @@ from treadle_tools.engine import identifier
 MAX_JOINS = 8
 _MATCHING = {"COMPARE_EQUAL", "COMPARE_NOT_DISTINCT_FROM"}
 _CHECKED = {"INNER", "LEFT", "RIGHT", "FULL"}
+_SELECT_ALL: Json = {
+    "type": "SELECT_NODE",
+    "cte_map": {},
+    "select_list": [{"class": "STAR", "type": "STAR"}],
+    "from_table": {"type": "EMPTY"},
+    "aggregate_handling": "STANDARD_HANDLING",
+}
 
 Ask = Callable[[str], Any]
 """The one value of a statement, or None if it failed or there was no time for it."""
@@ -44,24 +51,24 @@ def joins_in(tree: Json, as_sql: Callable[[Json], str]) -> Iterator[Join]:
     """`tree` comes from `json_serialize_sql`, and `as_sql` turns one of its SELECT nodes back into text."""
 
     def written(**parts: Any) -> str:
-        return as_sql({"type": "SELECT_NODE", "cte_map": {}, "aggregate_handling": "STANDARD_HANDLING"} | parts)
+        return as_sql(_SELECT_ALL | parts)
 
     def expression(node: Json) -> str:
-        return written(select_list=[node], from_table={"type": "EMPTY"}).removeprefix("SELECT ")
+        return written(select_list=[node]).removeprefix("SELECT ")
 
     def side(node: Json, kept: bool) -> Side:
-        return Side(_name(node), written(from_table=node).partition(" FROM ")[2], kept)
+        return Side(_name(node), written(from_table=node).removeprefix("SELECT * FROM "), kept)
 
     for node, condition, definitions in _joins(tree["statements"], ()):
         using, kind = list(map(identifier, node.get("using_columns", ()))), node["join_type"]
         operands = next(([part["left"], part["right"]] for part in _parts(condition) if part["type"] in _MATCHING), [])
         natural = node["ref_type"] == "NATURAL"
         if kind in _CHECKED and node["ref_type"] in {"REGULAR", "CROSS", "NATURAL"} and (using or operands or natural):
-            defined = written(cte_map={"map": definitions}, from_table={"type": "EMPTY"})
+            defined = written(cte_map={"map": definitions})
             yield Join(
                 left=side(node["left"], kind in {"LEFT", "FULL"}),
                 right=side(node["right"], kind in {"RIGHT", "FULL"}),
-                definitions=defined.rstrip().removesuffix("SELECT"),
+                definitions=defined.removesuffix("SELECT *"),
                 natural=natural,
                 condition=f"USING ({', '.join(using)})" if using else f"ON {expression(condition)}" if operands else "",
                 keys=(*using[:1], *map(expression, operands)),
