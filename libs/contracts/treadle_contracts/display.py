@@ -1,10 +1,13 @@
 """The Display Protocol: what a viewer is shown for each stored event and each live delta."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, TypeAdapter
 
 from treadle_contracts.conversations import events
 from treadle_contracts.frames import Channel, Frame, FrameType, Verb
 from treadle_contracts.plans import PLAN
+from treadle_contracts.progress import Pulse
 from treadle_contracts.threads import CommandRefused
 from treadle_contracts.tools import Card, Ok
 from treadle_contracts.values import Json, Tagged, Value
@@ -34,6 +37,20 @@ class Delta(Value):
     offset: int
     """How many code points of this attempt came before."""
     text: str
+
+
+LIVE = TypeAdapter[Delta | Pulse](Annotated[Delta | Pulse, Field(discriminator="part")])
+"""Reads a message of the live stream."""
+
+
+def display_pulse(pulse: Pulse) -> list[Frame]:
+    if not pulse.progress:
+        return []
+    call = pulse.audience
+    frame = _progress(call.turn_id, f"{call.call_id}.progress", **dict(pulse.progress))
+    data = frame.data | {"call_id": call.call_id, "name": pulse.name}
+    frame = frame.model_copy(update={"scope": f"tool:{pulse.name}", "data": data})
+    return [frame.delegated(pulse.delegate, call.root_turn_id) if pulse.delegate and call.root_turn_id else frame]
 
 
 def display_delta(delta: Delta) -> Frame:

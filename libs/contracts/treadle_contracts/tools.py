@@ -10,6 +10,7 @@ from treadle_contracts.datasets import Column, Table
 from treadle_contracts.effects import Work
 from treadle_contracts.identity import Principal
 from treadle_contracts.models import ModelCapability, ToolDescription
+from treadle_contracts.progress import Audience
 from treadle_contracts.questions import Answer
 from treadle_contracts.skills import Skill
 from treadle_contracts.threads import Thread
@@ -119,6 +120,9 @@ class RunTool(Work):
     """A model made the call, and will read only as much of the result as is rendered."""
     key: str
     """The same each time that this call is run, and for no other call."""
+    audience: Audience | None = None
+    timeout_seconds: float | None = None
+    """The caller's, which counts only if it is less than the tool's."""
     owner: str
     repeatable: bool
 

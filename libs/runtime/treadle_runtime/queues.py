@@ -9,6 +9,7 @@ from pydantic_core import to_json
 
 from treadle_contracts.display import Delta
 from treadle_contracts.effects import Effect
+from treadle_contracts.progress import Pulse
 from treadle_contracts.subjects import DELEGATES, Subjects
 from treadle_contracts.threads import Input, Thread
 from treadle_contracts.values import Value
@@ -49,7 +50,7 @@ class Queues:
     async def has_outcome(self, effect: Effect[Any]) -> bool:
         return await self._streams.effects.last(self._subjects.outcome(effect.thread, effect.sequence)) is not None
 
-    async def show(self, thread: Thread, delta: Delta) -> None:
+    async def show(self, thread: Thread, delta: Delta | Pulse) -> None:
         """Not acknowledged: a lost delta is made good by the stored event that follows it."""
         subject = self._subjects.live(thread, DELEGATES if delta.delegate else delta.effect)
         await self._connection.publish(subject, to_json(delta), headers=trace_headers())

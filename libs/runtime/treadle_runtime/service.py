@@ -111,7 +111,7 @@ class Service:
     async def offer(self, *tools: Tool[Any], decided: Iterable[ToolSpec] = ()) -> None:
         """`decided` are tools whose calls the caller's own rules carry out, and which so never reach a queue."""
         specs = (*(tool.spec(self.name) for tool in tools), *decided)
-        self.execute(RunTool, Toolbox(*tools).run, slots=self.settings.tool_slots)
+        self.execute(RunTool, Toolbox(self.queues, *tools).run, slots=self.settings.tool_slots)
         await persist(lambda: self.registry.register(self.name, specs))
 
     def answer(self, query_type: type[Q], handler: Callable[[Q], Awaitable[Value]]) -> None:

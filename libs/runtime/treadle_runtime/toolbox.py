@@ -11,6 +11,8 @@ from treadle_contracts.tools import Err, Hint, Ok, RunTool, ToolAnswered, mend_a
 from treadle_contracts.values import MAX_NESTING, nests_too_deeply, storable
 from treadle_runtime.executor import Job
 from treadle_runtime.outages import OUTAGES
+from treadle_runtime.pulses import Pulses
+from treadle_runtime.queues import Queues
 from treadle_runtime.tools import Asked, Erred, Hinted, Tool, ToolContext
 
 logger = logging.getLogger(__name__)
@@ -19,13 +21,15 @@ logger = logging.getLogger(__name__)
 class Toolbox:
     """Holds every tool of a service to the contract: whatever happens, the answer is `Ok`, `Hint` or `Err`."""
 
-    def __init__(self, *tools: Tool[Any]) -> None:
+    def __init__(self, queues: Queues, *tools: Tool[Any]) -> None:
+        self._queues = queues
         self._tools = {tool.name: tool for tool in tools}
 
     async def run(self, job: Job[RunTool]) -> ToolAnswered | ToolAsked:
         call = job.work
         try:
-            result = await self._run(call, ToolContext.of(job))
+            async with Pulses(self._queues, job.effect) as display:
+                result = await self._run(call, ToolContext.of(job, display))
         except Asked as asked:
             return ToolAsked(questions=asked.questions)
         except Hinted as hinted:

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from treadle_contracts.datasets import Table
 from treadle_contracts.identity import Principal
 from treadle_contracts.models import ModelCapability
+from treadle_contracts.progress import Display, Unwatched
 from treadle_contracts.questions import Answer, Question
 from treadle_contracts.skills import Skill
 from treadle_contracts.tools import Err, Hint, Ok, RunTool, ToolSpec, ToolWarning
@@ -28,12 +29,13 @@ class ToolContext:
     answers: Mapping[str, Answer] = field(default_factory=dict)
     key: str
     """The same each time that this call is run, and for no other call."""
+    display: Display = field(default_factory=Unwatched)
     job: Job[RunTool] | None = None
     warnings: list[ToolWarning] = field(default_factory=list)
     """Whatever is added here, from however deep in a tool, rides on its `Ok`."""
 
     @classmethod
-    def of(cls, job: Job[RunTool]) -> Self:
+    def of(cls, job: Job[RunTool], display: Display) -> Self:
         call = job.work
         return cls(
             principal=call.principal,
@@ -42,6 +44,7 @@ class ToolContext:
             workspace=call.workspace,
             answers=call.answers,
             key=call.key,
+            display=display,
             job=job,
         )
 
@@ -88,6 +91,14 @@ class Tool(Generic[A]):
     uses_workspace: bool = False
     withheld: str | None = None
     needs: tuple[ModelCapability, ...] = ()
+    timeout_seconds: float | None = None
+    """For one run, in place of the setting `tool_timeout_seconds`."""
+    circuit: Callable[[A, ToolContext], str] | None = None
+    """Names the outside system that a call depends on. By default the tool is its own circuit.
+
+    A tenant's calls on a circuit are turned down for a while once several in a row have ended as `unavailable` or
+    `internal`, or, on a named circuit, as `timeout`. Tenants share no circuit.
+    """
 
     def spec(self, service: str) -> ToolSpec:
         return ToolSpec.of(

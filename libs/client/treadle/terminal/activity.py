@@ -41,6 +41,8 @@ def describe(frame: Frame) -> Note | None:
             return Note(f"Steering the running turn: {data['text']}")
         case "progress" if data["total"]:
             return Note(f"{data['label']}: {data['done'] / data['total']:.0%}")
+        case "progress":
+            return Note(f"{data['label']}: {data['done']:,}" if data["done"] else data["label"])
         case "card":
             return describe_card(data["type"], data["data"])
         case "warning":

@@ -24,10 +24,14 @@ class Transcript:
         """Whether the last reply is on neither screen."""
         self._delegates: dict[str, int] = {}
         """Numbered as they appear, since several may work at once."""
+        self._tenths: dict[str, tuple[str, int]] = {}
+        """What each call last showed of its progress. A line for every frame would bury the rest."""
 
     def show(self, frame: Frame) -> None:
         data = frame.data
         match frame.type:
+            case "progress" if not self._has_moved(frame):
+                pass
             case _ if frame.delegate:
                 number = self._delegates.setdefault(frame.delegate, len(self._delegates) + 1)
                 self._show_activity(frame, margin=f"  {number}│ ")
@@ -57,6 +61,11 @@ class Transcript:
         if self._unfinished:
             self._activity.line()
         self._activity.line(text, style)
+
+    def _has_moved(self, progress: Frame) -> bool:
+        data, shown = progress.data, self._tenths.get(progress.display_id)
+        self._tenths[progress.display_id] = data["label"], 10 * data["done"] // data["total"] if data["total"] else 0
+        return self._tenths[progress.display_id] != shown
 
     def _show_activity(self, frame: Frame, margin: str = "") -> None:
         if note := describe(frame):

@@ -9,10 +9,11 @@ from starlette.types import Receive, Scope, Send
 
 from treadle_contracts.conversations import ConversationCommit
 from treadle_contracts.conversations.events import ConversationErased
-from treadle_contracts.display import Delta, display, display_delta
+from treadle_contracts.display import Delta, display, display_delta, display_pulse
 from treadle_contracts.frames import Frame
+from treadle_contracts.progress import Pulse
 
-Items = AsyncGenerator[ConversationCommit | Delta | None]
+Items = AsyncGenerator[ConversationCommit | Delta | Pulse | None]
 
 _KEEP_ALIVE = b":\n\n"
 
@@ -37,6 +38,9 @@ async def _chunks(items: Items, after: tuple[int, int]) -> AsyncIterator[bytes]:
             yield _KEEP_ALIVE
         elif isinstance(item, Delta):
             yield _encode(display_delta(item))
+        elif isinstance(item, Pulse):
+            for frame in display_pulse(item):
+                yield _encode(frame)
         elif any(isinstance(event.data, ConversationErased) for event in item.events):
             return
         elif chunk := b"".join(

@@ -1,4 +1,4 @@
-"""Follows one thread: each commit once and in order, with the deltas of its open model call in between."""
+"""Follows one thread: each commit once and in order, with the deltas and pulses of its open calls in between."""
 
 import asyncio
 import logging
@@ -10,8 +10,9 @@ from typing import Any, Generic, TypeVar
 from nats.aio.msg import Msg
 
 from treadle_contracts.conversations.events import ConversationErased
-from treadle_contracts.display import Delta
+from treadle_contracts.display import LIVE, Delta
 from treadle_contracts.problems import not_found
+from treadle_contracts.progress import Pulse
 from treadle_contracts.subjects import DELEGATES
 from treadle_contracts.threads import Commit, Thread
 from treadle_gateway.threads.feed import Feed, Mailbox
@@ -39,10 +40,12 @@ class Viewer(Generic[C]):
         self._last: C | None = None
         self._shown: dict[tuple[str | None, int, str], tuple[int, int]] = {}
         """The attempt being shown and its length so far, by delegate, effect and part."""
+        self._pulses: dict[tuple[str | None, int], Pulse] = {}
+        """The latest of each tool call, by delegate and effect."""
         self._open_in_delegates: dict[tuple[str, int], bool] = {}
         """What their logs said, since this thread's last commit, of the calls that deltas came from."""
 
-    async def follow(self) -> AsyncGenerator[C | Delta | None]:
+    async def follow(self) -> AsyncGenerator[C | Delta | Pulse | None]:
         """Yields None when there has been nothing else for a while, and ends when the gateway stops."""
         with self._feed.mailbox(self._thread) as mailbox:
             while not self._service.stopping.is_set():
@@ -74,7 +77,7 @@ class Viewer(Generic[C]):
                             return picked
         return None
 
-    async def _catch_up(self) -> AsyncIterator[C | Delta]:
+    async def _catch_up(self) -> AsyncIterator[C | Delta | Pulse]:
         service = self._service
         async for entry in service.log.read(self._thread, self._commit_type, after=self._position):
             yield self._advance(entry)
@@ -82,21 +85,25 @@ class Viewer(Generic[C]):
         for source in sources:
             subject = service.subjects.live(self._thread, source)
             async for page in service.streams.live.pages(subject, after=self._live_positions[source]):
-                for stored in page:
-                    delta = Delta.model_validate_json(stored.data)
-                    if await self._is_open(delta) and self._continues(delta):
-                        yield delta
-                    self._live_positions[source] = stored.position
+                items = {stored.position: LIVE.validate_json(stored.data) for stored in page}
+                latest = {(item.delegate, item.effect): item for item in items.values()}
+                for position, item in items.items():
+                    superseded = isinstance(item, Pulse) and item is not latest[item.delegate, item.effect]
+                    if not superseded and await self._is_open(item) and self._is_news(item):
+                        yield item
+                    self._live_positions[source] = position
 
-    async def _read(self, message: Msg, mailbox: Mailbox) -> C | Delta | None:
+    async def _read(self, message: Msg, mailbox: Mailbox) -> C | Delta | Pulse | None:
         headers = message.headers or {}
         position, previous = int(headers["Nats-Sequence"]), int(headers["Nats-Last-Sequence"])
         if headers["Nats-Stream"] == self._service.streams.log.name:
             if previous <= self._position < position:
                 return self._advance(await self._service.log.open(Stored(position, message.data), self._commit_type))
             mailbox.behind |= position > self._position
-        elif self._is_early(delta := Delta.model_validate_json(message.data)):
+        elif self._is_early(delta := LIVE.validate_json(message.data)):
             mailbox.behind = True
+        elif isinstance(delta, Pulse):
+            return delta if await self._is_open(delta) and self._is_news(delta) else None
         elif await self._is_open(delta):
             source = DELEGATES if delta.delegate else delta.effect
             if self._continues(delta):
@@ -111,18 +118,28 @@ class Viewer(Generic[C]):
         for closed in self._live_positions.keys() - {*entry.commit.awaits, DELEGATES}:
             del self._live_positions[closed]
         self._shown = {key: shown for key, shown in self._shown.items() if key[0] or key[1] in entry.commit.awaits}
+        self._pulses = {key: pulse for key, pulse in self._pulses.items() if key[1] in entry.commit.awaits}
         return entry.commit
 
-    def _is_early(self, delta: Delta) -> bool:
+    def _is_early(self, delta: Delta | Pulse) -> bool:
         return not self._last or (not delta.delegate and delta.effect > self._last.sequence)
 
-    async def _is_open(self, delta: Delta) -> bool:
+    async def _is_open(self, delta: Delta | Pulse) -> bool:
         if not delta.delegate:
             return self._last is not None and delta.effect in self._last.awaits
         if (call := (delta.delegate, delta.effect)) not in self._open_in_delegates:
             delegate = Thread(tenant=self._thread.tenant, id=delta.delegate)
             self._open_in_delegates[call] = await self._service.log.awaits(delegate, delta.effect)
         return self._open_in_delegates[call]
+
+    def _is_news(self, item: Delta | Pulse) -> bool:
+        if isinstance(item, Delta):
+            return self._continues(item)
+        known = self._pulses.get(call := (item.delegate, item.effect))
+        if known and item.at <= known.at:
+            return False
+        self._pulses[call] = item
+        return not known or item.progress != known.progress
 
     def _continues(self, delta: Delta) -> bool:
         """Whether it is the very next piece of its call. If so, it counts as shown."""

@@ -16,6 +16,7 @@ from treadle_contracts.datasets import Table
 from treadle_contracts.effects import Purge, Send, Timer, Work
 from treadle_contracts.identity import Principal
 from treadle_contracts.models import AssistantMessage, CallModel, ChatMessage, Image, ModelChoice, UserMessage
+from treadle_contracts.progress import Audience
 from treadle_contracts.questions import Answer, Question
 from treadle_contracts.skills import Skill
 from treadle_contracts.spend import Account, Debt, Spent
@@ -162,6 +163,10 @@ class Conversation:
         own = (self.choices.approvals,) if self.choices.approvals else ()
         return (*self.inherited, *(self.parent.approvals if self.parent else ()), *own)
 
+    def audience_of(self, call: OpenCall) -> Audience:
+        root = self.parent.model_dump(include={"root_conversation_id", "root_turn_id"}) if self.parent else {}
+        return Audience(call_id=call.request.call_id, turn_id=call.request.turn_id, **root)
+
     def debt_of(self, call: OpenCall) -> Debt:
         request = call.request
         account = self.account(request.principal, self.config_of(call), request.turn_id or request.call_id)
@@ -205,6 +210,7 @@ def pending(conversation: Conversation) -> dict[int, Work]:
                 answers=dict(call.answers),
                 by_model=call.request.turn_id is not None,
                 key=f"{conversation.id}-{call.began or call.effect}",
+                audience=conversation.audience_of(call),
                 owner=spec.service,
                 repeatable=spec.idempotent,
             )
