@@ -72,6 +72,8 @@ class Settings(BaseSettings, TurnSettings):
     query_timeout_seconds: PositiveFloat = 30
     query_memory_mb: PositiveInt = 512
     query_max_rows: PositiveInt = 1000
+    analysis_timeout_seconds: PositiveFloat = 600
+    analysis_memory_mb: PositiveInt = 2048
 
     ack_wait_seconds: PositiveFloat = 3
     sweep_seconds: PositiveFloat = 10

@@ -16,6 +16,8 @@ from treadle_tools.reading.reader import Reader
 from treadle_tools.sql.selector import Selector
 from treadle_tools.sql.session import Limits
 from treadle_tools.sql.tools import SqlTools
+from treadle_tools.workers.bounded import Bounded
+from treadle_tools.workers.bounds import Bounds
 from treadle_tools.workers.pool import Workers
 
 READING_SLOTS = 2
@@ -35,6 +37,9 @@ async def wire(service: Service) -> None:
     await (commands := Commands(service)).listen()
     catalog = Catalog(service=service, commands=commands, disk=disk, workers=workers)
     selector = Selector(catalog, limits)
+    analysis = Bounded(
+        workers, Bounds(seconds=settings.analysis_timeout_seconds, memory_mb=settings.analysis_memory_mb)
+    )
     await service.offer(
         ECHO,
         *SqlTools(selector).tools(),

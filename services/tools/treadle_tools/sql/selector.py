@@ -13,10 +13,10 @@ from pydantic import Field
 from treadle_contracts.datasets import Table
 from treadle_contracts.tools import Err, Hint, Ok
 from treadle_contracts.values import Text
-from treadle_runtime.tools import Erred, Hinted, ToolContext
+from treadle_runtime.tools import ToolContext
 from treadle_tools.catalog import Catalog
 from treadle_tools.sql.session import Limits, Source, Statement, parse, read, save, select
-from treadle_tools.workers.pool import OutOfMemory, OutOfTime
+from treadle_tools.workers.bounded import Bounded
 
 T = TypeVar("T")
 
@@ -70,14 +70,4 @@ class Selector:
             yield tuple(map(Source, tables, files))
 
     async def _within_limits(self, call: Callable[[], T | Hint | Err]) -> T:
-        try:
-            result = await self.catalog.workers.run(call, memory_mb=self.limits.memory_mb, seconds=self.limits.seconds)
-        except OutOfTime:
-            raise Erred(self.limits.out_of_time()) from None
-        except OutOfMemory:
-            raise Erred(self.limits.out_of_memory()) from None
-        if isinstance(result, Hint):
-            raise Hinted(result)
-        if isinstance(result, Err):
-            raise Erred(result)
-        return result
+        return await Bounded(self.catalog.workers, self.limits).run(call)

@@ -19,12 +19,11 @@ from treadle_tools.sql.guard import judge
 from treadle_tools.sql.join_checks import MAX_JOINS, Join, joins_in
 from treadle_tools.sql.joins import Equality, equalities
 from treadle_tools.sql.mistakes import explain
+from treadle_tools.workers.bounds import Bounds
 
 
 @dataclass(frozen=True, kw_only=True)
-class Limits:
-    seconds: float
-    memory_mb: int
+class Limits(Bounds):
     rows: int
     result_bytes: int = 2**20
     findings_seconds: float = 0.5
