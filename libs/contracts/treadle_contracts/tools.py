@@ -31,8 +31,9 @@ class ToolSpec(ToolDescription):
     """It is offered only to a model with these."""
 
     @classmethod
-    def of(cls, name: str, description: str, arguments: type[BaseModel], **fields: Any) -> "ToolSpec":
-        return cls(name=name, description=description, parameters=arguments.model_json_schema(), **fields)
+    def of(cls, name: str, description: str, arguments: type[BaseModel] | Json, **fields: Any) -> "ToolSpec":
+        parameters = arguments if isinstance(arguments, dict) else arguments.model_json_schema()
+        return cls(name=name, description=description, parameters=parameters, **fields)
 
 
 class ToolWarning(Value):
@@ -138,10 +139,26 @@ class ToolAnswered(Tagged):
     result: ToolResult
 
 
+class Toolset(Value):
+    """Names some tools of one service that come and go together."""
+
+    service: str
+    source: str = ""
+    """What they come from, such as `mcp`. Built-in tools have none."""
+    name: str = ""
+    tenant: str | None = None
+    """The only one that has them."""
+
+    def __str__(self) -> str:
+        named = f"{self.source} {self.name}".strip() or f"the {self.service} service"
+        return f"{named} (tenant {self.tenant})" if self.tenant else named
+
+
 class ToolsRegistered(Tagged):
-    """All the tools of one service, in place of those that it registered before."""
+    """All the tools of one set, in place of those that it had before."""
 
     type: Literal["tools_registered"] = "tools_registered"
+    toolset: Toolset
     tools: tuple[ToolSpec, ...]
 
 
@@ -162,8 +179,9 @@ def mend_arguments(tool: str, arguments: type[BaseModel], error: ValidationError
     found = error.errors()[:10]
     mistakes = "; ".join(f"{'.'.join(map(str, mistake['loc']))}: {mistake['msg']}" for mistake in found)
     unknown = next((str(mistake["loc"][0]) for mistake in found if mistake["type"] == "extra_forbidden"), None)
+    known = (field.alias or name for name, field in arguments.model_fields.items())
     return Hint(
         hint_kind="schema",
         message=f"The arguments do not fit {tool}. {mistakes}.",
-        alternatives=closest(unknown, arguments.model_fields) if unknown else (),
+        alternatives=closest(unknown, known) if unknown else (),
     )

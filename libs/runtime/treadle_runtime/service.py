@@ -2,7 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from collections import Counter
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
 from contextlib import AsyncExitStack, suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -15,7 +16,7 @@ from treadle_contracts.effects import Timer, Work
 from treadle_contracts.queries import Query
 from treadle_contracts.subjects import Subjects
 from treadle_contracts.threads import Thread
-from treadle_contracts.tools import RunTool, ToolSpec
+from treadle_contracts.tools import RunTool, Toolset, ToolSpec
 from treadle_contracts.values import Value
 from treadle_runtime import queries
 from treadle_runtime.blobs import Blobs
@@ -27,9 +28,9 @@ from treadle_runtime.outages import OUTAGES, persist
 from treadle_runtime.payloads import Payloads
 from treadle_runtime.queues import Queues
 from treadle_runtime.registry import Registry
-from treadle_runtime.settings import Settings
+from treadle_runtime.settings import Settings, SettingsError
 from treadle_runtime.snapshots import Snapshots
-from treadle_runtime.toolbox import Toolbox
+from treadle_runtime.toolbox import Source, Toolbox
 from treadle_runtime.tools import Tool
 from treadle_runtime.topology import Topology
 
@@ -108,11 +109,18 @@ class Service:
         executor.aside = consumer.aside
         self.subscribe(self.subjects.withdrawn(self.name, lane), executor.hear_withdrawal)
 
-    async def offer(self, *tools: Tool[Any], decided: Iterable[ToolSpec] = ()) -> None:
-        """`decided` are tools whose calls the caller's own rules carry out, and which so never reach a queue."""
+    async def offer(
+        self, *tools: Tool[Any], decided: Iterable[ToolSpec] = (), sources: Mapping[str, Source] | None = None
+    ) -> None:
+        """`decided` are tools whose calls the caller's own rules carry out, and which so never reach a queue.
+
+        `sources` register their own sets of tools, whenever those change.
+        """
         specs = (*(tool.spec(self.name) for tool in tools), *decided)
+        if twice := [name for name, count in Counter(spec.name for spec in specs).items() if count > 1]:
+            raise SettingsError(f"the {self.name} service has two tools named {name}" for name in twice)
         self.execute(RunTool, Toolbox(self.queues, *tools).run, slots=self.settings.tool_slots)
-        await persist(lambda: self.registry.register(self.name, specs))
+        await persist(lambda: self.registry.register(Toolset(service=self.name), specs))
 
     def answer(self, query_type: type[Q], handler: Callable[[Q], Awaitable[Value]]) -> None:
         reply = partial(queries.answer, self.connection, query_type, handler)

@@ -1,13 +1,15 @@
 """Runs the calls that come off a service's queue."""
 
+import asyncio
 import logging
+from collections.abc import Callable
 from typing import Any
 
 from pydantic import ValidationError
 
 from treadle_contracts.problems import Refused
 from treadle_contracts.questions import ToolAsked
-from treadle_contracts.tools import Err, Hint, Ok, RunTool, ToolAnswered, mend_arguments
+from treadle_contracts.tools import Err, Hint, Ok, RunTool, ToolAnswered, Toolset, ToolSpec, mend_arguments
 from treadle_contracts.values import MAX_NESTING, nests_too_deeply, storable
 from treadle_runtime.executor import Job
 from treadle_runtime.outages import OUTAGES
@@ -16,6 +18,9 @@ from treadle_runtime.queues import Queues
 from treadle_runtime.tools import Asked, Erred, Hinted, Tool, ToolContext
 
 logger = logging.getLogger(__name__)
+
+Source = Callable[[Toolset, ToolSpec], Tool[Any] | None]
+"""Gives the tool behind a spec that was registered at run time, perhaps by another replica or before a restart."""
 
 
 class Toolbox:
@@ -48,17 +53,32 @@ class Toolbox:
         return ToolAnswered(result=storable(result.model_dump()))
 
     async def _run(self, call: RunTool, context: ToolContext) -> Ok | Hint | Err:
-        if (tool := self._tools.get(call.name)) is None:
+        if (tool := self._tools.get(call.name) or await self._from_source(call)) is None:
             return Err(err_kind="unavailable", message=f"{call.name} is no longer offered.")
         if tool.withheld:
             return Err(err_kind="unavailable", message=f"{call.name} cannot run here. {tool.withheld}")
-        try:
-            arguments = tool.arguments.model_validate(call.arguments, extra="forbid")
-        except ValidationError as error:
-            return mend_arguments(tool.name, tool.arguments, error)
+        arguments = await _checked_arguments(tool, call)
         result = await tool.run(arguments, context)
         if isinstance(result, Ok) and context.warnings:
             result = result.model_copy(update={"warnings": tuple(dict.fromkeys((*result.warnings, *context.warnings)))})
         if isinstance(result, Ok) and nests_too_deeply([list(result.rows), result.data]):
             return Hint(hint_kind="schema", message=f"The result nests over {MAX_NESTING} levels deep. Ask for less.")
         return result
+
+    async def _from_source(self, call: RunTool) -> Tool[Any] | None:
+        offer = await self._registry.find(call.principal.tenant, call.name)
+        source = self._sources.get(offer.toolset.source) if offer else None
+        return source(*offer) if offer and source else None
+
+
+async def _checked_arguments(tool: Tool[Any], call: RunTool) -> object:
+    if isinstance(tool.arguments, dict):
+        from treadle_runtime.json_schemas import misfit  # Only a service with such tools pays for the import.
+
+        if hint := await asyncio.to_thread(misfit, tool.name, tool.arguments, call.arguments):
+            raise Hinted(hint)
+        return call.arguments
+    try:
+        return tool.arguments.model_validate(call.arguments, extra="forbid")
+    except ValidationError as error:
+        raise Hinted(mend_arguments(tool.name, tool.arguments, error)) from None

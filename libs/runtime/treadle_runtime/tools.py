@@ -13,10 +13,10 @@ from treadle_contracts.progress import Display, Unwatched
 from treadle_contracts.questions import Answer, Question
 from treadle_contracts.skills import Skill
 from treadle_contracts.tools import Err, Hint, Ok, RunTool, ToolSpec, ToolWarning
-from treadle_contracts.values import Blob, storable
+from treadle_contracts.values import Blob, Json, storable
 from treadle_runtime.executor import Job
 
-A = TypeVar("A", bound=BaseModel)
+A = TypeVar("A", bound=BaseModel | Json)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,7 +84,8 @@ class Erred(Exception):
 class Tool(Generic[A]):
     name: str
     description: str
-    arguments: type[A]
+    arguments: type[BaseModel] | Json
+    """`run` is given an instance of a model, or a dict that fits a JSON Schema."""
     run: Callable[[A, ToolContext], Awaitable[Ok | Hint | Err]]
     idempotent: bool
     basic: bool = False

@@ -21,7 +21,7 @@ PATIENCE_SECONDS = 45
 
 @router.get("")
 async def list_tools(caller: Annotated[Caller, reads("tools.read")]) -> Page[ToolSpec]:
-    return Page(items=list(await caller.gateway.service.registry.tools()))
+    return Page(items=list(await caller.gateway.service.registry.tools(caller.principal.tenant)))
 
 
 @router.post("/{name}", responses={202: {"model": CallPending, "description": "Stored, and still running"}})
@@ -34,7 +34,7 @@ async def call_tool(
         thread = caller.new_thread("conversation")
     else:
         thread = await caller.thread(body.conversation_id, "conversation")
-    if name not in (names := [tool.name for tool in await gateway.service.registry.tools()]):
+    if name not in (names := [tool.name for tool in await gateway.service.registry.tools(caller.principal.tenant)]):
         offered = ", ".join(option.label for option in closest(name, names))
         raise Refused(404, "not_found", f"There is no such tool. The closest are: {offered}.")
 

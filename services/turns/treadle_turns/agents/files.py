@@ -5,8 +5,8 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_validator
 
 from treadle_contracts.values import Strict
+from treadle_runtime.json_schemas import usable
 from treadle_runtime.tenancy import TurnSettings
-from treadle_turns.agents.output_schemas import usable
 
 SUFFIXES = (".yaml", ".yml")
 

@@ -14,7 +14,7 @@ from treadle_runtime.service import Service
 from treadle_runtime.workspaces import Workspaces
 from treadle_turns.agents.connections import Connection, connect
 from treadle_turns.agents.resolution import resolve
-from treadle_turns.agents.setups import Setup, Setups, load_setups
+from treadle_turns.agents.setups import Setups, load_setups
 
 
 class Resolver:
@@ -23,18 +23,17 @@ class Resolver:
         self.workspaces = Workspaces(service.blobs, service.settings.blob_grace_seconds)
         self._registry = service.registry
         self._secrets = Secrets(service.settings.secrets_dir)
-        self._tools: Sequence[ToolSpec] = ()
-        self._resolved = LRUCache[tuple[Setup, str, str], TurnConfig](1024)
+        self._resolved = LRUCache[tuple[str, str, str], tuple[Sequence[ToolSpec], TurnConfig]](1024)
 
     @classmethod
     async def load(cls, service: Service) -> Self:
         return cls(service, await asyncio.to_thread(load_setups, service.settings))
 
     async def resolve(self, tenant: str, standing: Choices, asked: Choices, parent: Parent | None) -> TurnConfig:
-        setup, tools = self.setups.of(tenant), await self._registry.tools()
+        setup, tools = self.setups.of(tenant), await self._registry.tools(tenant)
         # A delegate is resolved once in its life, so there is nothing to gain by keeping the result.
         config = (
-            resolve(setup, tools, standing, asked, parent) if parent else self._recall(setup, tools, standing, asked)
+            resolve(setup, tools, standing, asked, parent) if parent else self._recall(tenant, tools, standing, asked)
         )
         for skill in config.skills:
             await self.workspaces.put(tenant, setup.agents[config.agent].skills[skill.name].workspace)
@@ -44,11 +43,10 @@ class Resolver:
         """Raises `NoConnection` if the tenant no longer has the model, or its secret is not set."""
         return await connect(self.setups.of(tenant).models, self._secrets, tenant, choice.name)
 
-    def _recall(self, setup: Setup, tools: Sequence[ToolSpec], standing: Choices, asked: Choices) -> TurnConfig:
-        if tools != self._tools:
-            self._tools = tools
-            self._resolved.clear()
-        key = (setup, standing.model_dump_json(), asked.model_dump_json())
-        if (config := self._resolved.get(key)) is None:
-            config = self._resolved[key] = resolve(setup, tools, standing, asked, None)
+    def _recall(self, tenant: str, tools: Sequence[ToolSpec], standing: Choices, asked: Choices) -> TurnConfig:
+        key = (tenant, standing.model_dump_json(), asked.model_dump_json())
+        resolved_with, config = self._resolved.get(key, (None, None))
+        if config is None or resolved_with is not tools:
+            config = resolve(self.setups.of(tenant), tools, standing, asked, None)
+            self._resolved[key] = tools, config
         return config

@@ -20,7 +20,7 @@ class AgentViews:
     registry: Registry
 
     async def list(self, query: ListAgents) -> Page[AgentSummary]:
-        setup, tools = self.setups.of(query.principal.tenant), await self.registry.tools()
+        setup, tools = self.setups.of(query.principal.tenant), await self.registry.tools(query.principal.tenant)
         return Page(items=[_summary(setup, tools, agent) for _, agent in sorted(setup.agents.items())])
 
     async def get(self, query: GetAgent) -> AgentView:
@@ -29,7 +29,7 @@ class AgentViews:
             agent = setup.agent(query.agent)
         except Refused as refused:
             raise Refused(404, "not_found", refused.problem.detail) from None
-        return _view(setup, await self.registry.tools(), agent)
+        return _view(setup, await self.registry.tools(query.principal.tenant), agent)
 
 
 def _summary(setup: Setup, tools: Sequence[ToolSpec], agent: Agent) -> AgentSummary:
