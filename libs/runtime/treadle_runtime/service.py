@@ -119,7 +119,11 @@ class Service:
         specs = (*(tool.spec(self.name) for tool in tools), *decided)
         if twice := [name for name, count in Counter(spec.name for spec in specs).items() if count > 1]:
             raise SettingsError(f"the {self.name} service has two tools named {name}" for name in twice)
-        self.execute(RunTool, Toolbox(self.queues, *tools).run, slots=self.settings.tool_slots)
+        self.execute(
+            RunTool,
+            Toolbox(self.queues, *tools, registry=self.registry, sources=sources or {}).run,
+            slots=self.settings.tool_slots,
+        )
         await persist(lambda: self.registry.register(Toolset(service=self.name), specs))
 
     def answer(self, query_type: type[Q], handler: Callable[[Q], Awaitable[Value]]) -> None:

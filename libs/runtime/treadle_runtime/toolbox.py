@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from pydantic import ValidationError
@@ -15,6 +15,7 @@ from treadle_runtime.executor import Job
 from treadle_runtime.outages import OUTAGES
 from treadle_runtime.pulses import Pulses
 from treadle_runtime.queues import Queues
+from treadle_runtime.registry import Registry
 from treadle_runtime.tools import Asked, Erred, Hinted, Tool, ToolContext
 
 logger = logging.getLogger(__name__)
@@ -26,7 +27,9 @@ Source = Callable[[Toolset, ToolSpec], Tool[Any] | None]
 class Toolbox:
     """Holds every tool of a service to the contract: whatever happens, the answer is `Ok`, `Hint` or `Err`."""
 
-    def __init__(self, queues: Queues, *tools: Tool[Any]) -> None:
+    def __init__(self, queues: Queues, *tools: Tool[Any], registry: Registry, sources: Mapping[str, Source]) -> None:
+        self._registry = registry
+        self._sources = sources
         self._queues = queues
         self._tools = {tool.name: tool for tool in tools}
 
