@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from treadle.sdk import AwaitingApproval, Choices, Client, Frame, TreadleError, Turn
+    from treadle.sdk import AwaitingApproval, Choices, Client, Context, Err, Frame, Hint, Ok, TreadleError, Turn, tool
 else:
 
     def __getattr__(name: str) -> object:
@@ -15,4 +15,16 @@ else:
         return getattr(sdk, name)
 
 
-__all__ = ["AwaitingApproval", "Choices", "Client", "Frame", "TreadleError", "Turn"]
+__all__ = [
+    "AwaitingApproval",
+    "Choices",
+    "Client",
+    "Context",
+    "Err",
+    "Frame",
+    "Hint",
+    "Ok",
+    "TreadleError",
+    "Turn",
+    "tool",
+]

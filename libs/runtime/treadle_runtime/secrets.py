@@ -1,8 +1,14 @@
 """The values of named secrets. They are looked up where they are used, so a changed file counts at once."""
 
 import asyncio
+import json
 import os
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any, TypeVar, cast
+from urllib.parse import quote
+
+T = TypeVar("T")
 
 
 class MissingSecret(Exception):
@@ -32,3 +38,28 @@ class Secrets:
             return (await asyncio.to_thread(self._folder.joinpath(*names).read_text, "utf-8-sig")).strip()
         except (OSError, UnicodeDecodeError):
             return ""
+
+
+class Scrubber:
+    """Takes secrets' values out of text, bytes or JSON that came from something which was given them."""
+
+    def __init__(self, values: Iterable[str]) -> None:
+        spellings = {each for value in values for each in (value, json.dumps(value)[1:-1], quote(value, safe=""))}
+        self._spellings = sorted(filter(None, spellings), key=len, reverse=True)
+
+    def __call__(self, value: T) -> T:
+        return cast(T, self._scrub(value)) if self._spellings else value
+
+    def _scrub(self, value: Any) -> Any:
+        match value:
+            case str():
+                for spelling in self._spellings:
+                    value = value.replace(spelling, "[secret]")
+            case bytes():
+                for spelling in self._spellings:
+                    value = value.replace(spelling.encode(), b"[secret]")
+            case list() | tuple():
+                return [self._scrub(item) for item in value]
+            case dict():
+                return {self._scrub(key): self._scrub(item) for key, item in value.items()}
+        return value

@@ -12,6 +12,7 @@ from pydantic_settings import SettingsError as UnreadableVariable
 
 from treadle_contracts.identity import TenantId
 from treadle_runtime.documents import Mistakes, explain, parse_mapping, suggestion
+from treadle_runtime.mcp_settings import ConnectionName, McpSettings
 from treadle_runtime.tenancy import (
     ModelName,
     ModelSettings,
@@ -67,8 +68,17 @@ class Settings(BaseSettings, TurnSettings):
     search_secret: SecretName | None = None
     search_price_usd: float | None = Field(None, ge=0, allow_inf_nan=False)
 
+    mcp: dict[ConnectionName, McpSettings] = Field(default_factory=dict)
+    tool_modules: tuple[str, ...] = ()
+
     work_dir: Path | None = None
     tool_slots: PositiveInt = 16
+    tool_timeout_seconds: PositiveFloat = 900
+    max_running_calls: PositiveInt = 64
+    max_queued_calls: PositiveInt = 2000
+    circuit_failures: PositiveInt = 5
+    circuit_rest_seconds: float = Field(30, gt=0, le=300)
+    job_retention_seconds: float = Field(7 * 24 * 3600, gt=0, le=10**10)
     query_timeout_seconds: PositiveFloat = 30
     query_memory_mb: PositiveInt = 512
     query_max_rows: PositiveInt = 1000
@@ -82,6 +92,10 @@ class Settings(BaseSettings, TurnSettings):
     drain_seconds: PositiveFloat = 20
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     crash_at: str | None = Field(None, pattern=r"^[a-z_.]+(:[1-9][0-9]*)?$")
+
+    def quota(self, name: Literal["max_running_calls", "max_queued_calls"], tenant: str) -> int:
+        limit: int = getattr(self.tenants.get(tenant), name, None) or getattr(self, name)
+        return limit
 
     def required(self, name: Literal["nats_url", "postgres_url"]) -> str:
         url: str | None = getattr(self, name)
@@ -146,6 +160,11 @@ def _anchor_folders(section: dict[str, Any], here: Path) -> None:
     for name, value in section.items():
         if str(name).endswith("_dir") and isinstance(value, str):
             section[name] = here / Path(value).expanduser()
+        elif name == "tool_modules" and isinstance(value, list):
+            section[name] = [str(here / Path(m).expanduser()) if str(m).endswith(".py") else m for m in value]
+        elif name == "mcp" and isinstance(value, dict):
+            for connection in (each for each in value.values() if isinstance(each, dict)):
+                _anchor_folders(connection, here)
 
 
 def _misspelt_variables() -> Iterator[str]:

@@ -11,6 +11,7 @@ from treadle_contracts.models import ModelCapability
 from treadle_contracts.policies import PolicyRule
 from treadle_contracts.spend import Budget, Price
 from treadle_contracts.values import Strict
+from treadle_runtime.mcp_settings import ConnectionName, McpSettings
 
 
 def url_of(*schemes: str) -> AfterValidator:
@@ -85,3 +86,7 @@ class TenantSettings(TurnSettings):
     models: dict[ModelName, ModelSettings | None] = Field(default_factory=dict)
     allowed_models: tuple[str, ...] = ("*",)
     agents_dir: Path | None = None
+    mcp: dict[ConnectionName, McpSettings] = Field(default_factory=dict)
+    tool_modules: tuple[str, ...] = ()
+    max_running_calls: PositiveInt | None = None
+    max_queued_calls: PositiveInt | None = None

@@ -13,6 +13,7 @@ from treadle_gateway.conversations.routes import router as conversations
 from treadle_gateway.datasets.routes import router as datasets
 from treadle_gateway.http.errors import answer_errors_with_problems
 from treadle_gateway.identity.routes import router as identity
+from treadle_gateway.mcp.routes import router as mcp
 from treadle_gateway.schedules.routes import router as schedules
 from treadle_gateway.spend.routes import router as spend
 from treadle_gateway.threads.routes import router as threads
@@ -45,6 +46,7 @@ def create_api() -> FastAPI:
         threads,
         agents,
         tools,
+        mcp,
         datasets,
         schedules,
         identity,

@@ -10,8 +10,10 @@ from treadle_runtime.commands import Commands
 from treadle_runtime.process import run
 from treadle_runtime.service import Service
 from treadle_tools.catalog import Catalog
+from treadle_tools.custom.source import CustomTools
 from treadle_tools.disk import Disk
 from treadle_tools.echo import ECHO
+from treadle_tools.mcp.source import McpTools
 from treadle_tools.reading.reader import Reader
 from treadle_tools.sql.selector import Selector
 from treadle_tools.sql.session import Limits
@@ -20,7 +22,8 @@ from treadle_tools.workers.bounded import Bounded
 from treadle_tools.workers.bounds import Bounds
 from treadle_tools.workers.pool import Workers
 
-READING_SLOTS = 2
+READING_SLOTS = 3
+"""One tenant can take two."""
 
 
 async def wire(service: Service) -> None:
@@ -30,7 +33,9 @@ async def wire(service: Service) -> None:
     service.upkeep(disk.sweep)
     workers = await service.stack.enter_async_context(aclosing(Workers(READING_SLOTS + max(4, os.cpu_count() or 1))))
 
-    service.execute(ReadTable, Reader(workers=workers, disk=disk, blobs=service.blobs).read, slots=READING_SLOTS)
+    service.execute(
+        ReadTable, Reader(workers=workers, disk=disk, blobs=service.blobs).read, slots=READING_SLOTS, fairly=True
+    )
     limits = Limits(
         seconds=settings.query_timeout_seconds, memory_mb=settings.query_memory_mb, rows=settings.query_max_rows
     )
@@ -40,10 +45,14 @@ async def wire(service: Service) -> None:
     analysis = Bounded(
         workers, Bounds(seconds=settings.analysis_timeout_seconds, memory_mb=settings.analysis_memory_mb)
     )
+    custom, mcp = CustomTools.load(service, selector), McpTools(service, selector)
     await service.offer(
         ECHO,
         *SqlTools(selector).tools(),
+        sources={CustomTools.SOURCE: custom.tool, McpTools.SOURCE: mcp.tool},
     )
+    await custom.register()
+    await mcp.connect()
 
 
 def main() -> None:

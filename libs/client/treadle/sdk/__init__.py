@@ -5,5 +5,19 @@ from treadle.sdk.errors import AwaitingApproval, TreadleError
 from treadle.sdk.streams import Frame
 from treadle.sdk.turns import Turn
 from treadle_contracts.agents import Choices
+from treadle_contracts.custom_tools import Context, tool
+from treadle_contracts.tools import Err, Hint, Ok
 
-__all__ = ["AwaitingApproval", "Choices", "Client", "Frame", "TreadleError", "Turn"]
+__all__ = [
+    "AwaitingApproval",
+    "Choices",
+    "Client",
+    "Context",
+    "Err",
+    "Frame",
+    "Hint",
+    "Ok",
+    "TreadleError",
+    "Turn",
+    "tool",
+]

@@ -11,6 +11,7 @@ from treadle.sdk.streams import read_frames
 from treadle.sdk.threads import Threads
 from treadle.sdk.transport import POLL_SECONDS, Transport, new_key, parse, segment
 from treadle_contracts.api import CallPending
+from treadle_contracts.mcp import McpConnection
 from treadle_contracts.tools import ToolResult, ToolSpec
 from treadle_contracts.values import Json, Page
 
@@ -45,6 +46,9 @@ class Tools:
         sequence = int(str(frame.cursor).partition(".")[0])
         event = await anext(Threads(self._transport).events(conversation_id, after=sequence - 1))
         return RootModel[ToolResult].model_validate(event.data["result"]).root
+
+    def mcp_connections(self) -> AsyncIterator[McpConnection]:
+        return self._transport.items("/v1/mcp/connections", Page[McpConnection])
 
     def list(self) -> AsyncIterator[ToolSpec]:
         return self._transport.items("/v1/tools", Page[ToolSpec])

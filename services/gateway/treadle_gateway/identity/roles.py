@@ -9,6 +9,7 @@ Capability = Literal[
     "tools.read", "tools.call", "approvals.decide", "keys.create", "admin.system",
     "usage.read", "usage.read_tenant",
     "schedules.read", "schedules.write",
+    "mcp.read",
 ]  # fmt: skip
 
 _VIEWER: tuple[Capability, ...] = (
@@ -32,6 +33,6 @@ _MEMBER: tuple[Capability, ...] = (
 CAPABILITIES: dict[Role, tuple[Capability, ...]] = {
     "viewer": _VIEWER,
     "member": _MEMBER,
-    "admin": (*_MEMBER, "keys.create", "usage.read_tenant"),
+    "admin": (*_MEMBER, "keys.create", "mcp.read", "usage.read_tenant"),
 }
 EVERY_CAPABILITY: tuple[Capability, ...] = get_args(Capability)

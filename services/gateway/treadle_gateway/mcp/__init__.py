@@ -1,0 +1,1 @@
+"""The state of the connections to MCP servers. No route adds or changes one."""

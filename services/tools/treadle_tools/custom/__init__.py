@@ -1,0 +1,1 @@
+"""Tools that operators write as Python functions."""
