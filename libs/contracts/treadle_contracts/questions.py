@@ -29,6 +29,8 @@ class Answer(Value):
     """The reply as JSON, if the question had a schema."""
     error: str | None = None
     """Why there is no reply."""
+    error_code: str | None = None
+    """That of the turn which asked, such as `budget_exceeded` or `invalid_answer`."""
 
 
 class ToolAsked(Tagged):

@@ -37,6 +37,7 @@ class ChildResult(Value):
     text: str = ""
     output: Any = None
     error: str | None = None
+    error_code: str | None = None
 
 
 # The conversation

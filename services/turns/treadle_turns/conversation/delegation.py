@@ -163,8 +163,10 @@ def _result(decision: Decision) -> ChildResult | None:
     for event in decision.events:
         if isinstance(event, events.TurnEnded):
             text = history[-1].text if event.end_reason == "completed" else ""
-            error = event.error and event.error.message
-            return ChildResult(end_reason=event.end_reason, text=text, output=event.output, error=error)
+            error, code = (event.error.message, event.error.code) if event.error else (None, None)
+            return ChildResult(
+                end_reason=event.end_reason, text=text, output=event.output, error=error, error_code=code
+            )
         if isinstance(event, CommandRefused) and not decision.conversation.turn_ids:
             return ChildResult(end_reason="error", error=event.problem.detail)
     return None

@@ -61,7 +61,8 @@ def evolve_calls(conversation: Conversation, event: ConversationEvent) -> Conver
 
 def _answered(call: OpenCall, child_id: str, result: events.ChildResult) -> OpenCall:
     error = None if result.end_reason == "completed" else result.error or result.end_reason
-    answer, asked = Answer(text=result.text, output=result.output, error=error), dict(call.asked)
+    answer = Answer(text=result.text, output=result.output, error=error, error_code=result.error_code)
+    asked = dict(call.asked)
     return replace(call, answers={**call.answers, asked.pop(child_id): answer}, asked=asked)
 
 
