@@ -26,7 +26,7 @@ async def test_slow_calls_run_once_each_and_only_in_free_slots(platform, api, mo
     await platform.start("probe", "probe", tool_slots=1)
     names, conversation = [label() for _ in range(6)], await api.conversation()
     model.script = calls_then_answer(*(("look", {"label": name, "hold": True}) for name in names))
-    heartbeats = await platform.nats.subscribe(f"$JS.ACK.{platform.stream('effects')}.probe_run_tool.>")
+    heartbeats = await platform.nats.subscribe(f"$JS.ACK.{platform.stream('effects')}.probe_run_tool-{api.tenant}.>")
     turn = await api.send(conversation, "Go")
 
     for _ in range(12):  # Twice the ack wait passes for each of the two calls.

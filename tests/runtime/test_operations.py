@@ -30,7 +30,7 @@ async def test_one_trace_runs_through_every_message_of_a_turn(platform, api, mod
     messages = [await heard.next_msg() for _ in range(heard.pending_msgs)]
     await heard.unsubscribe()
     traced = {message.subject.split(".")[1] for message in messages if trace in message.headers["traceparent"]}
-    assert traced == {"command", "log", "effect", "live", "feed"}
+    assert traced == {"command", "log", "effect", "live", "feed", "notice"}
     commits = await api.all(f"/v1/threads/{conversation}/commits")
     assert [trace in commit["traceparent"] for commit in commits] == [False, True, True, True, True]
 

@@ -38,6 +38,10 @@ class Subjects:
     def effects_of(self, thread: Thread) -> str:
         return f"{self.prefix}.effect.*.*.{thread.tenant}.{thread.id}.*"
 
+    def calls_of(self, tenant: str) -> str:
+        """Its tool calls that are queued or running, in any service."""
+        return f"{self.prefix}.effect.*.run_tool.{tenant}.>"
+
     def queued(self, token: Literal["command", "effect", "dead"], tenant: str) -> str:
         """All that a tenant has in one of the queues."""
         return f"{self.prefix}.{token}.*.*.{tenant}.>"
@@ -53,9 +57,16 @@ class Subjects:
         """Where the server repeats a log or live message once it is stored."""
         return f"{self.prefix}.feed{subject.removeprefix(self.prefix)}"
 
+    def notice(self, subject: str) -> str:
+        """Where the server says, with no payload, that an effect is stored."""
+        return f"{self.prefix}.notice{subject.removeprefix(self.prefix)}"
+
     def dead(self, subject: str) -> str:
         """Where a command, effect or outcome goes when it keeps failing: its own subject, from the service on."""
         return f"{self.prefix}.dead.{subject.split('.', 2)[2]}"
+
+    def dead_letters(self) -> str:
+        return f"{self.prefix}.dead.>"
 
     def dead_of(self, thread: Thread) -> tuple[str, str]:
         """Of its commands, and of its effects and outcomes."""

@@ -4,7 +4,7 @@ import asyncio
 import json
 import logging
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 
 from nats.aio.client import Client
@@ -53,15 +53,7 @@ class Consumer:
         self._freed = asyncio.Event()
 
     async def ensure(self) -> None:
-        lane = self._lane
-        config = ConsumerConfig(
-            name=lane.name,
-            durable_name=lane.name,
-            filter_subject=lane.subject,
-            ack_wait=self._ack_wait,
-            max_ack_pending=-1,
-        )
-        await self._connection.jetstream().add_consumer(lane.stream.name, config)
+        await self._declare(self._lane.name, self._lane.subject)
 
     async def fetch(self) -> None:
         while True:
@@ -69,21 +61,13 @@ class Consumer:
                 self._freed.clear()
                 await self._freed.wait()
             try:
-                await self._pull(free)
+                await self._pull(self._lane.name, free)
             except OUTAGES as outage:
-                logger.warning("Cannot fetch for %s: %r", self._lane.name, outage)
-                self._on_trouble()
-                await asyncio.sleep(0.25)
+                await self._rest(outage)
 
-    @contextmanager
-    def aside(self) -> Iterator[None]:
+    def aside(self) -> AbstractContextManager[None]:
         """Frees a slot while the work in it only waits its turn, so that one tenant's backlog cannot take them all."""
-        self._aside += 1
-        self._freed.set()
-        try:
-            yield
-        finally:
-            self._aside -= 1
+        return self._extra_slot()
 
     async def heartbeat(self) -> None:
         while True:
@@ -105,7 +89,32 @@ class Consumer:
             for message in messages:
                 await message.nak()
 
-    async def _pull(self, wanted: int) -> None:
+    @contextmanager
+    def _extra_slot(self) -> Iterator[None]:
+        self._aside += 1
+        self._freed.set()
+        try:
+            yield
+        finally:
+            self._aside -= 1
+
+    async def _declare(self, name: str, subject: str, quota: int = -1, *, forget_after: float | None = None) -> None:
+        config = ConsumerConfig(
+            name=name,
+            durable_name=name,
+            filter_subject=subject,
+            ack_wait=self._ack_wait,
+            max_ack_pending=quota,
+            inactive_threshold=forget_after,
+        )
+        await self._connection.jetstream().add_consumer(self._lane.stream.name, config)
+
+    async def _rest(self, trouble: Exception) -> None:
+        logger.warning("Cannot fetch for %s: %r", self._lane.name, trouble)
+        self._on_trouble()
+        await asyncio.sleep(0.25)
+
+    async def _pull(self, name: str, wanted: int) -> None:
         """Starts each message as it arrives, where nats-py's `fetch` may sit on one while it waits for more."""
         ended = asyncio.Event()
         status = None
@@ -126,7 +135,7 @@ class Consumer:
         subscription = await self._connection.subscribe(inbox, cb=start)
         try:
             request = json.dumps({"batch": wanted, "expires": _PULL_SECONDS * 10**9}).encode()
-            subject = f"$JS.API.CONSUMER.MSG.NEXT.{self._lane.stream.name}.{self._lane.name}"
+            subject = f"$JS.API.CONSUMER.MSG.NEXT.{self._lane.stream.name}.{name}"
             await self._connection.publish(subject, request, reply=inbox)
             async with asyncio.timeout(_PULL_SECONDS + 1):
                 await ended.wait()

@@ -1,5 +1,7 @@
 """Putting commands, effects, outcomes and dead letters on their subjects."""
 
+from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Any
 
 from nats.aio.client import Client
@@ -7,12 +9,15 @@ from nats.aio.msg import Msg
 from nats.js.errors import APIError
 from pydantic_core import to_json
 
+from treadle_contracts.dead_letters import Buried
 from treadle_contracts.display import Delta
 from treadle_contracts.effects import Effect
 from treadle_contracts.progress import Pulse
 from treadle_contracts.subjects import DELEGATES, Subjects
 from treadle_contracts.threads import Input, Thread
-from treadle_contracts.values import Value
+from treadle_contracts.tools import RunTool
+from treadle_contracts.values import Value, storable
+from treadle_runtime.outages import OUTAGES
 from treadle_runtime.payloads import Payloads
 from treadle_runtime.telemetry import trace_headers
 from treadle_runtime.topology import Topology
@@ -33,15 +38,16 @@ class Queues:
         await self._streams.commands.publish(self._subjects.command(command.thread), data)
 
     async def issue(self, effect: Effect[Any]) -> None:
-        thread, work = effect.thread, effect.work
-        await self._offer(
-            self._subjects.effect(work.service(thread), work.type, thread, effect.sequence), effect, thread
-        )
+        await self._offer(self._subject_of(effect), effect, effect.thread)
 
     async def withdraw(self, effect: Effect[Any]) -> None:
         """Only for speed: an executor that misses this finds out at its next heartbeat."""
         subject = self._subjects.withdrawn(effect.work.service(effect.thread), effect.work.type)
         await self._connection.publish(subject, effect.id.encode(), headers=trace_headers())
+        if isinstance(effect.work, RunTool):
+            with suppress(APIError, *OUTAGES):  # So that it stops counting against its tenant's quota.
+                if queued := await self._streams.effects.last(self._subject_of(effect)):
+                    await self._streams.effects.delete(queued.position)
 
     async def deliver(self, outcome: Input[Any]) -> None:
         assert outcome.effect
@@ -56,8 +62,13 @@ class Queues:
         await self._connection.publish(subject, to_json(delta), headers=trace_headers())
 
     async def bury(self, message: Msg, reason: str) -> None:
-        letter = {"subject": message.subject, "reason": reason, "payload": message.data.decode(errors="replace")}
+        payload = message.data.decode(errors="replace")
+        letter = Buried(subject=message.subject, at=datetime.now(UTC), reason=storable(reason), payload=payload)
         await self._streams.dead.publish(self._subjects.dead(message.subject), to_json(letter))
+
+    def _subject_of(self, effect: Effect[Any]) -> str:
+        thread, work = effect.thread, effect.work
+        return self._subjects.effect(work.service(thread), work.type, thread, effect.sequence)
 
     async def _offer(self, subject: str, value: Value, thread: Thread) -> None:
         try:

@@ -20,9 +20,12 @@ from treadle_contracts.tools import RunTool, Toolset, ToolSpec
 from treadle_contracts.values import Value
 from treadle_runtime import queries
 from treadle_runtime.blobs import Blobs
+from treadle_runtime.circuits import Circuits
 from treadle_runtime.consumer import Consumer, Lane
 from treadle_runtime.crashes import Crashes
 from treadle_runtime.executor import Executor, Handler, NearHost
+from treadle_runtime.fair_consumer import FairConsumer
+from treadle_runtime.limiter import Limiter
 from treadle_runtime.log import Log
 from treadle_runtime.outages import OUTAGES, persist
 from treadle_runtime.payloads import Payloads
@@ -75,7 +78,7 @@ class Service:
 
     @cached_property
     def volatile(self) -> "Volatile":
-        from treadle_runtime.volatile import Volatile  # Only owners of threads pay for importing Redis.
+        from treadle_runtime.volatile import Volatile  # Only those who use Redis pay for importing it.
 
         volatile = Volatile(self.settings.redis_url, self.settings.prefix)
         self.stack.push_async_callback(volatile.aclose)
@@ -85,12 +88,17 @@ class Service:
     def snapshots(self) -> Snapshots:
         return Snapshots(self.volatile)
 
-    def consume(self, lane: Lane) -> Consumer:
-        consumer = Consumer(self.connection, lane, ack_wait=self.settings.ack_wait_seconds, on_trouble=self.recover)
+    def consume(self, lane: Lane, *, fairly: bool = False) -> Consumer:
+        kind: Callable[..., Consumer] = Consumer
+        if fairly:
+            quota = partial(self.settings.quota, "max_running_calls")
+            kind = partial(FairConsumer, notices=self.subjects.notice(lane.subject), quota=quota)
+        consumer = kind(self.connection, lane, ack_wait=self.settings.ack_wait_seconds, on_trouble=self.recover)
         self._consumers.append(consumer)
         return consumer
 
-    def execute(self, work_type: type[W], handler: Handler[W], *, slots: int) -> None:
+    def execute(self, work_type: type[W], handler: Handler[W], *, slots: int, fairly: bool = False) -> None:
+        """`fairly` shares the slots among tenants, for work that can be long."""
         lane, heartbeat = work_type.model_fields["type"].default, self.settings.ack_wait_seconds / 3
         executor = Executor(
             work_type, handler, self.log, self.queues, self.payloads, self.crashes, self.hosts, heartbeat
@@ -104,7 +112,8 @@ class Service:
                 handle=executor.handle,
                 give_up=executor.give_up,
                 may_crash=work_type is not Timer,
-            )
+            ),
+            fairly=fairly,
         )
         executor.aside = consumer.aside
         self.subscribe(self.subjects.withdrawn(self.name, lane), executor.hear_withdrawal)
@@ -119,10 +128,12 @@ class Service:
         specs = (*(tool.spec(self.name) for tool in tools), *decided)
         if twice := [name for name, count in Counter(spec.name for spec in specs).items() if count > 1]:
             raise SettingsError(f"the {self.name} service has two tools named {name}" for name in twice)
+        limiter = Limiter(Circuits(self.settings, lambda: self.volatile), self.settings.tool_timeout_seconds)
         self.execute(
             RunTool,
-            Toolbox(self.queues, *tools, registry=self.registry, sources=sources or {}).run,
+            Toolbox(self.queues, *tools, limiter=limiter, registry=self.registry, sources=sources or {}).run,
             slots=self.settings.tool_slots,
+            fairly=True,
         )
         await persist(lambda: self.registry.register(Toolset(service=self.name), specs))
 

@@ -84,6 +84,11 @@ class Settings(BaseSettings, TurnSettings):
     query_max_rows: PositiveInt = 1000
     analysis_timeout_seconds: PositiveFloat = 600
     analysis_memory_mb: PositiveInt = 2048
+    sandbox_bwrap: str = "bwrap"
+    sandbox_timeout_seconds: PositiveFloat = 120
+    sandbox_memory_mb: PositiveInt = 2048
+    sandbox_processes: PositiveInt = 128
+    sandbox_disk_mb: PositiveInt = 1024
 
     ack_wait_seconds: PositiveFloat = 3
     sweep_seconds: PositiveFloat = 10

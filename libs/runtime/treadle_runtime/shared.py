@@ -5,13 +5,16 @@ While Redis is away each replica goes on with its own copy, so the same rules ho
 
 import asyncio
 from collections.abc import Callable, Sequence
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from cachetools import TTLCache
-from redis.asyncio.client import Pipeline
 
 from treadle_contracts.values import Value
-from treadle_runtime.volatile import Volatile
+
+if TYPE_CHECKING:
+    from redis.asyncio.client import Pipeline
+
+    from treadle_runtime.volatile import Volatile
 
 V = TypeVar("V", bound=Value)
 R = TypeVar("R")
@@ -26,7 +29,7 @@ class _Change(NamedTuple):
 
 
 class Shared(Generic[V]):
-    def __init__(self, volatile: Volatile, name: str, empty: V) -> None:
+    def __init__(self, volatile: "Volatile", name: str, empty: V) -> None:
         self._volatile = volatile
         self._name = name
         self._empty = empty
@@ -73,7 +76,7 @@ class Shared(Generic[V]):
         # The braces keep a group in one slot of a cluster.
         names = {key: f"{self._volatile.prefix}:{self._name}:{{{group}}}:{key}" for c in changes for key in c.keys}
 
-        async def transact(pipeline: Pipeline) -> tuple[dict[str, V], list[Any]]:
+        async def transact(pipeline: "Pipeline") -> tuple[dict[str, V], list[Any]]:
             stored = zip(names, await pipeline.mget(names.values()), strict=True)
             before = {key: self._empty.model_validate_json(text) if text else self._empty for key, text in stored}
             after, results = _apply(changes, before)

@@ -85,6 +85,13 @@ class Stream:
             if not page or (offset := offset + len(page)) >= reply["total"]:
                 return
 
+    async def count_subjects(self, pattern: str) -> int:
+        request = {"subjects_filter": pattern, "offset": 2**31}  # Past the end, so that none is listed.
+        return int((await ask_jetstream(self._connection, f"STREAM.INFO.{self.name}", request)).get("total", 0))
+
+    async def delete(self, position: int) -> None:
+        await ask_jetstream(self._connection, f"STREAM.MSG.DELETE.{self.name}", {"seq": position, "no_erase": True})
+
     async def last(self, subject: str) -> Stored | None:
         return await self._ask_leader({"last_by_subj": subject})
 

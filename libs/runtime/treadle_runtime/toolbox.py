@@ -12,6 +12,7 @@ from treadle_contracts.questions import ToolAsked
 from treadle_contracts.tools import Err, Hint, Ok, RunTool, ToolAnswered, Toolset, ToolSpec, mend_arguments
 from treadle_contracts.values import MAX_NESTING, nests_too_deeply, storable
 from treadle_runtime.executor import Job
+from treadle_runtime.limiter import Limiter
 from treadle_runtime.outages import OUTAGES
 from treadle_runtime.pulses import Pulses
 from treadle_runtime.queues import Queues
@@ -27,7 +28,10 @@ Source = Callable[[Toolset, ToolSpec], Tool[Any] | None]
 class Toolbox:
     """Holds every tool of a service to the contract: whatever happens, the answer is `Ok`, `Hint` or `Err`."""
 
-    def __init__(self, queues: Queues, *tools: Tool[Any], registry: Registry, sources: Mapping[str, Source]) -> None:
+    def __init__(
+        self, queues: Queues, *tools: Tool[Any], registry: Registry, sources: Mapping[str, Source], limiter: Limiter
+    ) -> None:
+        self._limiter = limiter
         self._registry = registry
         self._sources = sources
         self._queues = queues
@@ -61,7 +65,7 @@ class Toolbox:
         if tool.withheld:
             return Err(err_kind="unavailable", message=f"{call.name} cannot run here. {tool.withheld}")
         arguments = await _checked_arguments(tool, call)
-        result = await tool.run(arguments, context)
+        result = await self._limiter.run(tool, arguments, call, context)
         if isinstance(result, Ok) and context.warnings:
             result = result.model_copy(update={"warnings": tuple(dict.fromkeys((*result.warnings, *context.warnings)))})
         if isinstance(result, Ok) and nests_too_deeply([list(result.rows), result.data]):

@@ -97,8 +97,8 @@ class Tool(Generic[A]):
     circuit: Callable[[A, ToolContext], str] | None = None
     """Names the outside system that a call depends on. By default the tool is its own circuit.
 
-    A tenant's calls on a circuit are turned down for a while once several in a row have ended as `unavailable` or
-    `internal`, or, on a named circuit, as `timeout`. Tenants share no circuit.
+    A tenant's calls on a circuit are turned down for a while once several in a row have ended as `unavailable`,
+    `internal` or `outcome_unknown`, or, on a named circuit, as `timeout`. Tenants share no circuit.
     """
 
     def spec(self, service: str) -> ToolSpec:

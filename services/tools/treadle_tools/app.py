@@ -15,6 +15,7 @@ from treadle_tools.disk import Disk
 from treadle_tools.echo import ECHO
 from treadle_tools.mcp.source import McpTools
 from treadle_tools.reading.reader import Reader
+from treadle_tools.sandbox.tools import code_tools
 from treadle_tools.sql.selector import Selector
 from treadle_tools.sql.session import Limits
 from treadle_tools.sql.tools import SqlTools
@@ -49,6 +50,7 @@ async def wire(service: Service) -> None:
     await service.offer(
         ECHO,
         *SqlTools(selector).tools(),
+        *await code_tools(selector, analysis, folder),
         sources={CustomTools.SOURCE: custom.tool, McpTools.SOURCE: mcp.tool},
     )
     await custom.register()

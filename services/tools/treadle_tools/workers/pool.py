@@ -13,6 +13,7 @@ from typing import Any, Self, TypeVar, cast
 
 import psutil
 
+from treadle_runtime.shares import Shares
 from treadle_tools.workers import child
 
 T = TypeVar("T")
@@ -36,12 +37,12 @@ class WorkerFailed(Exception):
 
 class Workers:
     def __init__(self, size: int) -> None:
-        self._places = asyncio.Semaphore(size)
+        self._places = Shares(size)
         self._idle: list[_Worker] = []
 
     async def run(self, call: Callable[[], T], *, memory_mb: int, seconds: float | None = None) -> T:
         """`call` and its result must pickle: pass a `partial` of a module's function."""
-        async with self._places:
+        async with self._places.place():
             worker = await self._take()
             try:
                 result = await worker.run(call, memory_mb + OVERHEAD_MB, seconds)
