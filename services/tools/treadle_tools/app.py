@@ -13,8 +13,11 @@ from treadle_tools.catalog import Catalog
 from treadle_tools.custom.source import CustomTools
 from treadle_tools.disk import Disk
 from treadle_tools.echo import ECHO
+from treadle_tools.labelling.tools import LabellingTools
 from treadle_tools.mcp.source import McpTools
+from treadle_tools.modelling.tools import ModellingTools
 from treadle_tools.reading.reader import Reader
+from treadle_tools.review.tool import Reviewer
 from treadle_tools.sandbox.tools import code_tools
 from treadle_tools.sql.selector import Selector
 from treadle_tools.sql.session import Limits
@@ -50,6 +53,9 @@ async def wire(service: Service) -> None:
     await service.offer(
         ECHO,
         *SqlTools(selector).tools(),
+        *ModellingTools(selector, analysis).tools(),
+        *LabellingTools(selector, analysis).tools(),
+        Reviewer(selector).tool(),
         *await code_tools(selector, analysis, folder),
         sources={CustomTools.SOURCE: custom.tool, McpTools.SOURCE: mcp.tool},
     )

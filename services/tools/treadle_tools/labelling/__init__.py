@@ -1,0 +1,1 @@
+"""`classify` and `extract`: a chat model reads rows or documents, and its answers become typed columns."""

@@ -1,0 +1,42 @@
+"""Where a document's text comes from."""
+
+from treadle_contracts.files import StoredFile
+from treadle_contracts.tools import Hint, closest
+from treadle_contracts.workspaces import Workspace
+from treadle_runtime.documents import Mistakes, decode
+from treadle_runtime.tools import Hinted, ToolContext
+from treadle_tools.catalog import Catalog
+from treadle_tools.labelling.arguments import Material
+
+MAX_BYTES = 20 * 2**20
+"""Of all the files of one call."""
+_MOUNT = "/workspace/"
+
+
+async def fetch_documents(
+    catalog: Catalog, material: Material, context: ToolContext
+) -> tuple[list[tuple[str, str]], list[StoredFile]]:
+    """The name and text of each, and the kept files among them."""
+    blobs, tenant = catalog.service.blobs, context.principal.tenant
+    documents = [(f"text {number}", text) for number, text in enumerate(material.texts, 1)]
+    workspace, kept, left = Workspace(files={}), [], MAX_BYTES
+    if material.files and context.workspace:
+        workspace = Workspace.model_validate_json(await blobs.get(tenant, context.workspace))
+    for wanted in material.files:
+        if (name := wanted.removeprefix(_MOUNT).removeprefix("./")) in workspace.files:
+            blob = workspace.files[name].blob
+        elif file := await catalog.file(wanted, context):
+            name, blob = file.filename, file.content
+            kept.append(file)
+        else:
+            message = f"{wanted[:200]} is neither a file in the workspace nor the id of one of your files."
+            raise Hinted(Hint(hint_kind="fetch", message=message, alternatives=closest(name, workspace.files)))
+        if (left := left - blob.size) < 0:
+            message = f"With {name}, the files pass {MAX_BYTES // 2**20} MB. Give fewer or smaller ones at once."
+            raise Hinted(Hint(hint_kind="schema", message=message))
+        try:
+            documents.append((name, decode(await blobs.get(tenant, blob))))
+        except Mistakes:
+            message = f"{name} is not text in UTF-8 or UTF-16. Convert it to a text file first."
+            raise Hinted(Hint(hint_kind="schema", message=message)) from None
+    return documents, kept

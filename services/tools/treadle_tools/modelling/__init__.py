@@ -1,0 +1,1 @@
+"""Comparing, training, using and explaining models of a table."""
