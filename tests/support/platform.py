@@ -12,6 +12,7 @@ from nats.js.errors import NotFoundError
 from tests.support.api import Api
 from tests.support.replica import Replica
 from tests.support.waiting import eventually
+from treadle_local.bubblewrap import bubblewrap
 
 SERVICES = ("gateway", "turns", "tools", "fabric")
 ADMIN_KEY = "the-admin-key-of-the-tests"
@@ -35,6 +36,7 @@ class Platform:
             "model_url": model.url,
             "work_dir": directory / "work",
             "ack_wait_seconds": 1,
+            "sandbox_bwrap": bubblewrap() or "bwrap",
         } | settings
 
     @property

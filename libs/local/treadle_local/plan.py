@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 
 import pydantic
 
+from treadle_local.bubblewrap import bubblewrap
 from treadle_local.cache import cache_root
 from treadle_local.errors import StackError
 from treadle_local.files import kept_secret, write_private
@@ -49,6 +50,7 @@ def plan_stack(settings: Settings, *, port: int, data: Path, config: Path | None
         "PYTHONSAFEPATH": "1",  # A redis.py in the user's folder must not be imported as Redis's client.
         "PYTHONUNBUFFERED": "1",
         **_bytecode_cache(),
+        **_sandbox(settings),
     }
     names = sorted(entry_points(group="treadle.services").names)
     return Plan(list(servers.values()), [_service(name, environment, settings, port) for name in names], model)
@@ -101,6 +103,11 @@ def _admin_key(settings: Settings, path: Path) -> str:
     if settings.admin_key:
         write_private(path, settings.admin_key.get_secret_value())
     return kept_secret(path)
+
+
+def _sandbox(settings: Settings) -> dict[str, str]:
+    program = None if "sandbox_bwrap" in settings.model_fields_set else bubblewrap()
+    return {"TREADLE_SANDBOX_BWRAP": str(program)} if program else {}
 
 
 def _bytecode_cache() -> dict[str, str]:

@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Iterable, Iterator
+from ipaddress import IPv4Network, IPv6Network
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -82,6 +83,7 @@ class Settings(BaseSettings, TurnSettings):
     query_timeout_seconds: PositiveFloat = 30
     query_memory_mb: PositiveInt = 512
     query_max_rows: PositiveInt = 1000
+    allowed_networks: tuple[IPv4Network | IPv6Network, ...] = ()
     analysis_timeout_seconds: PositiveFloat = 600
     analysis_memory_mb: PositiveInt = 2048
     sandbox_bwrap: str = "bwrap"

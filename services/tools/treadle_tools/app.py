@@ -7,6 +7,8 @@ from tempfile import TemporaryDirectory
 
 from treadle_contracts.datasets import ReadTable
 from treadle_runtime.commands import Commands
+from treadle_runtime.database import Database
+from treadle_runtime.owner import Owner
 from treadle_runtime.process import run
 from treadle_runtime.service import Service
 from treadle_tools.catalog import Catalog
@@ -19,6 +21,7 @@ from treadle_tools.modelling.tools import ModellingTools
 from treadle_tools.reading.reader import Reader
 from treadle_tools.review.tool import Reviewer
 from treadle_tools.sandbox.tools import code_tools
+from treadle_tools.sources.hosting import host_sources
 from treadle_tools.sql.selector import Selector
 from treadle_tools.sql.session import Limits
 from treadle_tools.sql.tools import SqlTools
@@ -50,9 +53,12 @@ async def wire(service: Service) -> None:
         workers, Bounds(seconds=settings.analysis_timeout_seconds, memory_mb=settings.analysis_memory_mb)
     )
     custom, mcp = CustomTools.load(service, selector), McpTools(service, selector)
+    database = await Database.open(service, Path(__file__).with_name("migrations"))
+    owner = Owner(service, database)
     await service.offer(
         ECHO,
         *SqlTools(selector).tools(),
+        *await host_sources(service, database, owner, selector, analysis),
         *ModellingTools(selector, analysis).tools(),
         *LabellingTools(selector, analysis).tools(),
         Reviewer(selector).tool(),

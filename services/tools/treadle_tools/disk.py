@@ -1,4 +1,4 @@
-"""The service's local disk: a cache of each tenant's Parquet blobs, and scratch folders.
+"""The service's local disk: a cache of each tenant's tables and files, and scratch folders.
 
 Replicas may share the folder. Whatever is in use holds a shared `flock`, which ends with its process, and only what
 can be locked exclusively is deleted.
@@ -9,7 +9,7 @@ import fcntl
 import os
 import shutil
 import uuid
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 from weakref import WeakValueDictionary
@@ -46,6 +46,26 @@ class Disk:
         """Cache a file from a scratch folder, which is known to hold the blob."""
         await asyncio.to_thread(self._keep, file, self._path(tenant, blob))
 
+    def copy_out(self, tenant: str, blob: Blob, target: Path) -> bool:
+        """Blocks. False if the blob is not cached."""
+        try:
+            os.utime(cached := self._path(tenant, blob))
+            shutil.copyfile(cached, target)
+        except FileNotFoundError:
+            return False
+        return True
+
+    async def keep_copies(self, tenant: str, files: Mapping[Blob, Path]) -> None:
+        """Cache files from anywhere, each of which is known to hold its blob."""
+
+        def copy(folder: Path) -> None:
+            self._evict(down_to=self._cache_bytes - sum(blob.size for blob in files))
+            for blob, file in files.items():
+                _link(shutil.copyfile(file, folder / blob.sha256), self._path(tenant, blob))
+
+        async with self.scratch() as folder:
+            await asyncio.to_thread(copy, folder)
+
     @asynccontextmanager
     async def scratch(self) -> AsyncIterator[Path]:
         held = None
@@ -69,11 +89,7 @@ class Disk:
 
     def _keep(self, file: Path, path: Path) -> None:
         self._evict(down_to=self._cache_bytes - file.stat().st_size)
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with file.open("rb") as written:
-            os.fsync(written.fileno())  # Or a power cut could leave a short file under a trusted name.
-        with suppress(FileExistsError):
-            path.hardlink_to(file)  # A rename would replace a file that another replica holds.
+        _link(file, path)
 
     def _evict(self, down_to: int) -> None:
         cached = {}
@@ -94,6 +110,14 @@ class Disk:
             with _if_unused(folder) as unused:
                 if unused:
                     shutil.rmtree(folder, ignore_errors=True)
+
+
+def _link(file: Path, path: Path) -> None:
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with file.open("rb") as written:
+        os.fsync(written.fileno())  # Or a power cut could leave a short file under a trusted name.
+    with suppress(FileExistsError):
+        path.hardlink_to(file)  # A rename would replace a file that another replica holds.
 
 
 def _hold(path: Path, how: int = fcntl.LOCK_SH) -> int | None:

@@ -1,0 +1,1 @@
+"""The one place where generated code runs, and the tools that run it."""

@@ -1,0 +1,79 @@
+"""Fills a sandbox's folder from a workspace, and stores what it has become. The local disk only saves downloads."""
+
+import asyncio
+import os
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from treadle_contracts.values import Blob
+from treadle_contracts.workspaces import Workspace
+from treadle_runtime.blobs import Blobs
+from treadle_tools.disk import Disk
+from treadle_tools.sandbox import trees
+from treadle_tools.sandbox.bubblewrap import NOBODY
+
+_TRANSFERS_AT_ONCE = 16
+
+
+@dataclass(frozen=True)
+class Store:
+    blobs: Blobs
+    disk: Disk
+    tenant: str
+
+
+@dataclass(frozen=True)
+class Checkout:
+    store: Store
+    folder: Path
+    before: Workspace
+    stamps: Mapping[str, trees.Stamp]
+
+    @classmethod
+    async def of(cls, store: Store, reference: Blob | None, folder: Path) -> Self:
+        workspace = Workspace(files={})
+        if reference:
+            manifest = await store.blobs.get(store.tenant, reference)
+            workspace = await asyncio.to_thread(Workspace.model_validate_json, manifest)
+
+        def from_cache() -> list[tuple[Blob, Path]]:
+            trees.make_folders(folder, workspace)
+            wanted = ((file.blob, folder / name) for name, file in workspace.files.items())
+            return [(blob, path) for blob, path in wanted if not store.disk.copy_out(store.tenant, blob, path)]
+
+        lacking = await asyncio.to_thread(from_cache)
+        await _transfer(store, lacking, lambda blob, path: store.blobs.save(store.tenant, blob, path))
+        stamps = await asyncio.to_thread(trees.finish, folder, workspace, NOBODY if os.geteuid() == 0 else None)
+        return cls(store, folder, workspace, stamps)
+
+    async def take_stock(self, max_bytes: int) -> trees.Stock:
+        return await asyncio.to_thread(trees.take_stock, self.folder, self.before, self.stamps, max_bytes=max_bytes)
+
+    async def keep(self, workspace: Workspace) -> Blob:
+        """Store the manifest that `take_stock` made, and whatever content is new in it."""
+        store, known = self.store, {file.blob for file in self.before.files.values()}
+        new = {file.blob: self.folder / name for name, file in workspace.files.items() if file.blob not in known}
+        await _transfer(store, new.items(), lambda _, path: store.blobs.put_file(store.tenant, path))
+        return await store.blobs.put(store.tenant, (await asyncio.to_thread(workspace.model_dump_json)).encode())
+
+
+async def _transfer(
+    store: Store, files: Iterable[tuple[Blob, Path]], move: Callable[[Blob, Path], Awaitable[object]]
+) -> None:
+    waiting, moved = iter(files), {}
+
+    async def carry() -> None:
+        for blob, path in waiting:
+            await move(blob, path)
+            moved[blob] = path
+
+    try:
+        async with asyncio.TaskGroup() as group:
+            for _ in range(_TRANSFERS_AT_ONCE):
+                group.create_task(carry())
+    except ExceptionGroup as failures:
+        raise failures.exceptions[0] from None  # An outage is known by its type.
+    if moved:
+        await store.disk.keep_copies(store.tenant, moved)

@@ -1,0 +1,57 @@
+"""What to run in the sandbox, and within which limits."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from treadle_contracts.tools import Err
+from treadle_contracts.values import Blob
+
+Limit = Literal["time", "memory", "processes", "disk", "files", "output"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Program:
+    """It sees nothing that is not declared here, except an empty /tmp and its own /proc and /dev."""
+
+    command: Sequence[str]
+    directory: str = "/tmp"
+    environment: Mapping[str, str] = field(default_factory=dict)
+    mounts: Mapping[str, Path] = field(default_factory=dict)
+    """The host's files and folders, read-only, by their path inside. They must supply sh, env and util-linux."""
+    workspaces: Mapping[str, Blob | None] = field(default_factory=dict)
+    """The writable folders, each with what it holds at the start."""
+    answer: Callable[[bytes], Awaitable[bytes]] | None = None
+    """Its only way to reach the service. Standard input is a socket, and each line written to it gets one back."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits:
+    seconds: float
+    memory_mb: int
+    processes: int
+    disk_mb: int
+    files: int = 100_000
+    output_mb: int = 16
+
+    def passed(self, limit: Limit, output: str = "") -> Err:
+        amount, advice = {
+            "time": (f"{self.seconds:g} seconds", "Do less in one call."),
+            "memory": (f"{self.memory_mb} MB of memory", "Work on fewer rows or columns."),
+            "processes": (f"{self.processes} processes and threads", "Start fewer at once."),
+            "disk": (f"{self.disk_mb} MB of files", "Write less, or delete some first."),
+            "files": (f"{self.files:,} files and folders", "Make fewer, or delete some first."),
+            "output": (f"{self.output_mb} MB of output", "Print less, or write to a file."),
+        }[limit]
+        message = f"The code passed the limit of {amount}, and nothing that it changed was kept. {advice}"
+        return Err(err_kind="timeout" if limit == "time" else "limit", message=with_output(message, output))
+
+
+class PastLimit(Exception):
+    def __init__(self, limit: Limit) -> None:
+        self.limit = limit
+
+
+def with_output(message: str, output: str) -> str:
+    return f"{message}\nIts output ended with:\n{output[-2000:]}" if output else message

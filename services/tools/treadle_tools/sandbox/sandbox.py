@@ -1,0 +1,77 @@
+"""Runs a program in bubblewrap, over workspaces. There is no other way for generated code to run."""
+
+import asyncio
+import errno
+import sys
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from treadle_contracts.tools import Err
+from treadle_runtime.blobs import Blobs
+from treadle_runtime.tools import Erred
+from treadle_tools.disk import Disk
+from treadle_tools.sandbox.checkouts import Checkout, Store
+from treadle_tools.sandbox.confinement import CannotStart, Confinement, confined
+from treadle_tools.sandbox.program import Limits, PastLimit, Program
+
+_PROBE_SECONDS = 20
+
+
+@dataclass(frozen=True)
+class Ended:
+    status: int
+    output: str
+    checkouts: Mapping[str, Checkout]
+    """By their path inside. Whatever is not kept before the block ends is gone."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sandbox:
+    bwrap: str
+    limits: Limits
+    blobs: Blobs
+    disk: Disk
+    private: Sequence[Path] = ()
+    """Real paths of folders that no program sees, even if they lie in one of its mounts."""
+
+    @asynccontextmanager
+    async def run(self, tenant: str, program: Program) -> AsyncIterator[Ended]:
+        """The block begins when every process has ended. Raises `Erred` for a limit. Cancelling kills them all."""
+        output: object = ""
+        try:
+            async with confined(self.bwrap, program, self.limits, self.private) as confinement:
+                output, checkouts = confinement.output, await self._fill(tenant, confinement)
+                yield Ended(await confinement.run(), str(output), checkouts)
+        except PastLimit as past:
+            raise Erred(self.limits.passed(past.limit, str(output))) from None
+        except CannotStart as error:
+            raise Erred(Err(err_kind="unavailable", message=f"The sandbox did not start: {error}")) from None
+
+    async def obstacle(self, trial: Program) -> str | None:
+        """Why programs such as this one cannot run on this host, if they cannot."""
+        if sys.platform != "linux":
+            return "The sandbox needs Linux."
+        try:
+            async with asyncio.timeout(_PROBE_SECONDS), confined(self.bwrap, trial, self.limits, self.private) as tried:
+                if await tried.run() == 0:
+                    return None
+                cause = str(tried.output)
+        except (CannotStart, OSError) as error:
+            cause = str(error) or "it took too long"
+        except PastLimit as past:
+            cause = f"its limit on {past.limit} leaves no room for an empty program"
+        return (
+            f"The sandbox does not start ({cause.strip()[-300:]}). "
+            "It needs bubblewrap, on PATH or in sandbox_bwrap, and permission to make user namespaces."
+        )
+
+    async def _fill(self, tenant: str, confinement: Confinement) -> dict[str, Checkout]:
+        store, workspaces = Store(self.blobs, self.disk, tenant), confinement.program.workspaces
+        try:
+            return {path: await Checkout.of(store, workspaces[path], confinement.folders[path]) for path in workspaces}
+        except OSError as error:
+            if error.errno == errno.ENOSPC:  # The limit has been lowered since the workspace was stored.
+                raise PastLimit("disk") from error
+            raise

@@ -1,0 +1,41 @@
+"""Sets the sandbox up for this host, and offers its tools, or says why they cannot run."""
+
+import logging
+import shutil
+import sys
+from pathlib import Path
+from typing import Any
+
+from treadle_runtime.tools import Tool
+from treadle_tools.sandbox.analysis import Analysis
+from treadle_tools.sandbox.bash import Bash
+from treadle_tools.sandbox.program import Limits, Program
+from treadle_tools.sandbox.sandbox import Sandbox
+from treadle_tools.sandbox.toolchain import Toolchain
+from treadle_tools.sandbox.workbench import Workbench
+from treadle_tools.sql.selector import Selector
+from treadle_tools.workers.bounded import Bounded
+
+logger = logging.getLogger(__name__)
+
+
+async def code_tools(selector: Selector, bounded: Bounded, work_dir: Path) -> tuple[Tool[Any], ...]:
+    catalog, settings = selector.catalog, selector.catalog.service.settings
+    sandbox = Sandbox(
+        bwrap=shutil.which(settings.sandbox_bwrap) or settings.sandbox_bwrap,
+        limits=Limits(
+            seconds=settings.sandbox_timeout_seconds,
+            memory_mb=settings.sandbox_memory_mb,
+            processes=settings.sandbox_processes,
+            disk_mb=settings.sandbox_disk_mb,
+        ),
+        blobs=catalog.service.blobs,
+        disk=catalog.disk,
+        private=[folder.resolve() for folder in (work_dir, settings.secrets_dir, settings.agents_dir) if folder],
+    )
+    toolchain = Toolchain(work_dir / "bytecode")
+    trial = Program(command=("bash", "--norc", "-c", '"$0" -Sc ""', sys.executable), mounts=toolchain.mounts)
+    if withheld := await sandbox.obstacle(trial):
+        logger.warning("analyze_data and bash are withheld. %s", withheld)
+    workbench = Workbench(sandbox=sandbox, toolchain=toolchain, catalog=catalog, withheld=withheld)
+    return Analysis(workbench, selector, bounded).tool(), Bash(workbench).tool()

@@ -1,0 +1,94 @@
+"""What the code tools share: the conversation's workspace, the host's toolchain, and a folder of downloads."""
+
+import asyncio
+import mimetypes
+from collections.abc import AsyncIterator, Iterable, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from treadle_contracts.cards.files import FileDownload
+from treadle_contracts.datasets import Table
+from treadle_contracts.tools import Card, Ok, ToolWarning
+from treadle_runtime.tools import ToolContext
+from treadle_tools.catalog import Catalog
+from treadle_tools.sandbox.checkouts import Checkout
+from treadle_tools.sandbox.program import Program
+from treadle_tools.sandbox.sandbox import Ended, Sandbox
+from treadle_tools.sandbox.toolchain import Toolchain
+
+WORKSPACE = "/workspace"
+CALL = "/run/call"
+GUEST = "/run/python/treadle_guest"
+OUTPUTS = "outputs/"
+MAX_DOWNLOADS = 20
+STORING_SECONDS = 600
+"""What a call may take beyond its code's own limit, to fetch and store files."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Workbench:
+    sandbox: Sandbox
+    toolchain: Toolchain
+    catalog: Catalog
+    withheld: str | None
+
+    @asynccontextmanager
+    async def given(self, files: Mapping[str, str]) -> AsyncIterator[Path]:
+        """A folder to mount at `CALL`. Anyone may read it, since the folders above it keep others out."""
+
+        def write(folder: Path) -> None:
+            folder.chmod(0o755)
+            for name, text in files.items():
+                (folder / name).write_bytes(text.encode())
+                (folder / name).chmod(0o644)
+
+        async with self.catalog.disk.scratch() as folder:
+            await asyncio.to_thread(write, folder)
+            yield folder
+
+    @asynccontextmanager
+    async def run(self, program: Program, given: Path, context: ToolContext) -> AsyncIterator[Ended]:
+        await self.toolchain.compile()
+        equipped = replace(
+            program,
+            directory=WORKSPACE,
+            environment=self.toolchain.environment,
+            mounts={**self.toolchain.mounts, CALL: given, GUEST: Path(__file__).with_name("guest")},
+            workspaces={WORKSPACE: context.workspace, **program.workspaces},
+        )
+        async with self.sandbox.run(context.principal.tenant, equipped) as ended:
+            yield ended
+
+    async def keep(self, ended: Ended, context: ToolContext, sources: Iterable[Table] = ()) -> Ok:
+        """The workspace if it has changed, and a card for each file in `OUTPUTS` that is new or has."""
+        checkout = ended.checkouts[WORKSPACE]
+        stock = await checkout.take_stock(self.sandbox.limits.disk_mb * 2**20)
+        if stock.left_out:
+            names = ", ".join(repr(name[:80]) for name in stock.left_out[:5])
+            message = (
+                "A workspace keeps no pipe or socket, and no name that is too long or not UTF-8. "
+                f"Left out ({len(stock.left_out)}): {names}."
+            )
+            context.warnings.append(ToolWarning(code="files_left_out", message=message))
+        if stock.workspace == checkout.before:
+            return Ok()
+        fresh = [
+            name
+            for name, file in stock.workspace.files.items()
+            if name.startswith(OUTPUTS) and file != checkout.before.files.get(name)
+        ]
+        if len(fresh) > MAX_DOWNLOADS:
+            message = f"Only {MAX_DOWNLOADS} of {len(fresh)} new files in {OUTPUTS} can be downloaded. Archive them."
+            context.warnings.append(ToolWarning(code="truncated", message=message))
+        workspace, offered = await checkout.keep(stock.workspace), fresh[:MAX_DOWNLOADS]
+        cards = [await self._offer(checkout, name, context, sources) for name in offered]
+        return Ok(workspace=workspace, cards=tuple(cards), data={"downloads": offered} if offered else {})
+
+    async def _offer(self, checkout: Checkout, name: str, context: ToolContext, sources: Iterable[Table]) -> Card:
+        filename = name.removeprefix(OUTPUTS).replace("/", "_")
+        media_type, compression = await asyncio.to_thread(mimetypes.guess_type, f"file{Path(name).suffix}")
+        if compression or not media_type:
+            media_type = "application/octet-stream"
+        file = await self.catalog.keep_file(checkout.folder / name, filename, media_type, context, sources=sources)
+        return FileDownload.of(file).card()
