@@ -7,7 +7,15 @@ import pytest
 from treadle_gateway.api import create_api
 
 ROUTES = [(method.upper(), path) for path, methods in create_api().openapi()["paths"].items() for method in methods]
+SOURCE = {
+    "name": "echo",
+    "base_url": "http://127.0.0.1",
+    "endpoints": {"all": {"path": "/"}},
+    "probe": {"every_seconds": 0},
+}
 BODIES = {
+    "/v1/sources": SOURCE | {"name": "never_called"},
+    "/v1/sources/{name}": SOURCE,
     "/v1/schedules": {"cron": "0 0 29 2 *", "text": "Hello"},
     "/v1/conversations/{id}": {"title": "Mine"},
     "/v1/conversations/{id}/ratings": {"turn_id": f"turn_{'0' * 24}", "rating": "up"},

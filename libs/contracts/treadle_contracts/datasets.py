@@ -36,6 +36,8 @@ class Table(Value):
     """What was skipped or converted while reading the file."""
     cautions: tuple[str, ...] = ()
     """Those of the notes that matter to writing SQL."""
+    fresh_until: datetime | None = None
+    """Of a snapshot. A tool that reads it later is warned."""
 
 
 class ReadOptions(Value):
@@ -45,6 +47,11 @@ class ReadOptions(Value):
     encoding: str | None = None
     decimal: Literal[".", ","] | None = None
     date_order: Literal["dmy", "mdy"] | None = None
+    separator: Annotated[str, Field(pattern=r"^(tab|space|[\t !#-~])$")] | None = None
+    header_row: Annotated[int, Field(ge=0, le=500)] | None = None
+    """As a spreadsheet numbers it, or 0 if there is no header."""
+    sheet: str | None = None
+    """Read only this sheet of a workbook, file of an archive or list of a JSON object."""
 
 
 class Upload(Value):
@@ -59,6 +66,15 @@ class AddDataset(Tagged):
     conversation_id: str | None = None
 
 
+class AddTable(Tagged):
+    """A further table of an upload, which the upload's first dataset has read."""
+
+    type: Literal["add_table"] = "add_table"
+    upload: Upload
+    table: Table
+    conversation_id: str | None = None
+
+
 class Snapshot(Value):
     """The request that a materialized dataset answers, and how long it is good for."""
 
@@ -67,6 +83,10 @@ class Snapshot(Value):
     parameters: Json
     retrieved_at: datetime
     fresh_until: datetime
+    revision: str = ""
+    """Of the source's definition. After a change, the snapshot no longer answers the request."""
+    incomplete: str | None = None
+    """Why it may lack rows that the API has."""
 
 
 class KeepDataset(Tagged):
@@ -85,6 +105,12 @@ class RenameTable(Tagged):
     name: str
 
 
+class RereadDataset(Tagged):
+    """An operator's, for an upload whose reading became a dead letter."""
+
+    type: Literal["reread_dataset"] = "reread_dataset"
+
+
 class ReadTable(Work):
     type: Literal["read_table"] = "read_table"
     upload: Upload
@@ -96,6 +122,7 @@ class ReadTable(Work):
 class TableRead(Tagged):
     type: Literal["table_read"] = "table_read"
     table: Table
+    others: tuple[Table, ...] = ()
 
 
 class TableUnreadable(Tagged):
@@ -113,6 +140,15 @@ class DatasetUploaded(Tagged):
 
 class DatasetReady(Tagged):
     type: Literal["dataset_ready"] = "dataset_ready"
+    table: Table
+    others: tuple[str, ...] = ()
+    """The ids of the datasets that the upload's further tables become."""
+
+
+class TableFound(Tagged):
+    """A further table of the upload."""
+
+    type: Literal["table_found"] = "table_found"
     table: Table
 
 
@@ -135,16 +171,18 @@ class DatasetFailed(Tagged):
 
 
 class DatasetOffered(Tagged):
-    """The command that attaches it to its conversation is stored."""
+    """The command that takes a table to its conversation, or to a dataset of its own, is stored."""
 
     type: Literal["dataset_offered"] = "dataset_offered"
+    effect: int
 
 
 DatasetInput = Annotated[
-    AddDataset | KeepDataset | RenameTable | TableRead | TableUnreadable | Done | Failed, Field(discriminator="type")
+    AddDataset | AddTable | KeepDataset | RereadDataset | RenameTable | TableRead | TableUnreadable | Done | Failed,
+    Field(discriminator="type"),
 ]
 DatasetEvent = Annotated[
-    DatasetUploaded | DatasetReady | DatasetKept | TableRenamed | DatasetFailed | DatasetOffered,
+    DatasetUploaded | DatasetReady | TableFound | DatasetKept | TableRenamed | DatasetFailed | DatasetOffered,
     Field(discriminator="type"),
 ]
 DatasetCommit = Commit[DatasetInput, DatasetEvent]
@@ -158,6 +196,8 @@ class CatalogEntry(Value):
     created_at: datetime
     conversation_id: str | None = None
     table: Table | None = None
+    other_ids: tuple[str, ...] = ()
+    """The datasets of the upload's further tables."""
     error: str | None = None
     lineage: Lineage | None = None
     snapshot: Snapshot | None = None

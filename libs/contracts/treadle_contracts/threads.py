@@ -15,7 +15,14 @@ E = TypeVar("E", bound=Tagged, covariant=True)
 
 THREAD_ID = re.compile(r"[a-z]{1,32}_[0-9a-f]{24}")
 
-OWNERS = {"conversation": "turns", "dataset": "fabric", "file": "fabric", "schedule": "turns", "tenant": "gateway"}
+OWNERS = {
+    "conversation": "turns",
+    "dataset": "fabric",
+    "file": "fabric",
+    "schedule": "turns",
+    "source": "tools",
+    "tenant": "gateway",
+}
 """The service that decides each kind of thread."""
 
 

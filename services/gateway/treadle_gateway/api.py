@@ -11,12 +11,15 @@ from treadle_gateway.conversations.history import router as history
 from treadle_gateway.conversations.images import router as images
 from treadle_gateway.conversations.routes import router as conversations
 from treadle_gateway.datasets.routes import router as datasets
+from treadle_gateway.dead_letters.routes import router as dead_letters
 from treadle_gateway.http.errors import answer_errors_with_problems
 from treadle_gateway.identity.routes import router as identity
 from treadle_gateway.mcp.routes import router as mcp
 from treadle_gateway.schedules.routes import router as schedules
+from treadle_gateway.sources.routes import router as sources
 from treadle_gateway.spend.routes import router as spend
 from treadle_gateway.threads.routes import router as threads
+from treadle_gateway.tools.jobs import router as jobs
 from treadle_gateway.tools.routes import router as tools
 
 
@@ -46,9 +49,12 @@ def create_api() -> FastAPI:
         threads,
         agents,
         tools,
+        jobs,
+        dead_letters,
         mcp,
         datasets,
         schedules,
+        sources,
         identity,
     ):
         api.include_router(router)

@@ -40,9 +40,8 @@ async def wire(service: Service) -> None:
     service.upkeep(disk.sweep)
     workers = await service.stack.enter_async_context(aclosing(Workers(READING_SLOTS + max(4, os.cpu_count() or 1))))
 
-    service.execute(
-        ReadTable, Reader(workers=workers, disk=disk, blobs=service.blobs).read, slots=READING_SLOTS, fairly=True
-    )
+    reader = Reader(workers=workers, disk=disk, blobs=service.blobs, max_upload_bytes=settings.max_upload_bytes)
+    service.execute(ReadTable, reader.read, slots=READING_SLOTS, fairly=True)
     limits = Limits(
         seconds=settings.query_timeout_seconds, memory_mb=settings.query_memory_mb, rows=settings.query_max_rows
     )

@@ -13,6 +13,7 @@ from treadle_contracts.files import KeepFile, ListFiles, StoredFile
 from treadle_contracts.lineage import Lineage
 from treadle_contracts.problems import Refused
 from treadle_contracts.threads import Input, Thread
+from treadle_contracts.tools import ToolWarning
 from treadle_contracts.values import Blob, Json, Tagged, digest
 from treadle_runtime.commands import Commands
 from treadle_runtime.service import Service
@@ -32,6 +33,14 @@ class Catalog:
 
     async def table(self, name: str, context: ToolContext) -> Table:
         """The conversation's, else the newest of that name in the user's catalog. Raises a hint if there is none."""
+        table = await self._named(name, context)
+        if table.fresh_until and table.fresh_until < datetime.now(UTC):
+            since = f"{table.fresh_until:%Y-%m-%d %H:%M} UTC"
+            message = f"{table.name} is a snapshot, stale since {since}. refresh_snapshot fetches it again."
+            context.warnings.append(ToolWarning(code="stale", message=message))
+        return table
+
+    async def _named(self, name: str, context: ToolContext) -> Table:
         name, attached = name.strip(' "').lower(), {table.name: table for table in context.tables}
         if name in attached:
             return attached[name]
@@ -66,6 +75,8 @@ class Catalog:
         sources: Iterable[Table | StoredFile] = (),
         snapshot: Snapshot | None = None,
         replacing: str | None = None,
+        notes: tuple[str, ...] = (),
+        cautions: tuple[str, ...] = (),
     ) -> Table:
         """Catalog a Parquet file from a scratch folder. Put the table in `Ok.datasets`.
 
@@ -76,7 +87,16 @@ class Catalog:
         blob = await self.service.blobs.put_file(tenant, parquet)
         await self.disk.keep(tenant, blob, parquet)
         id = replacing or Thread.derive(tenant, "dataset", context.key, name, blob.sha256).id
-        table = Table(id=id, name=name, rows=rows, columns=columns, parquet=blob)
+        table = Table(
+            id=id,
+            name=name,
+            rows=rows,
+            columns=columns,
+            parquet=blob,
+            notes=tuple(dict.fromkeys((*cautions, *notes))),
+            cautions=cautions,
+            fresh_until=snapshot.fresh_until if snapshot else None,
+        )
         await self._keep(
             id, blob, KeepDataset(table=table, lineage=_lineage(context, sources), snapshot=snapshot), context
         )

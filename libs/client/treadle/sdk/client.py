@@ -5,8 +5,11 @@ from treadle.sdk.agents import Agents
 from treadle.sdk.approvals import Approvals
 from treadle.sdk.conversations import Conversations
 from treadle.sdk.datasets import Datasets
+from treadle.sdk.dead_letters import DeadLetters
 from treadle.sdk.identity import Keys, Tenants
+from treadle.sdk.jobs import Jobs
 from treadle.sdk.schedules import Schedules
+from treadle.sdk.sources import Sources
 from treadle.sdk.spend import Spend
 from treadle.sdk.threads import Threads
 from treadle.sdk.tools import Tools
@@ -30,8 +33,11 @@ class Client:
         self.approvals = Approvals(self._transport)
         self.conversations = Conversations(self._transport)
         self.datasets = Datasets(self._transport)
+        self.dead_letters = DeadLetters(self._transport)
+        self.jobs = Jobs(self._transport)
         self.keys = Keys(self._transport)
         self.schedules = Schedules(self._transport)
+        self.sources = Sources(self._transport)
         self.spend = Spend(self._transport)
         self.tenants = Tenants(self._transport)
         self.threads = Threads(self._transport)

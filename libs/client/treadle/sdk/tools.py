@@ -29,14 +29,10 @@ class Tools:
         idempotency_key: str | None = None,
     ) -> ToolResult:
         """Run a tool and wait for it. A `Hint` or an `Err` is a result. A call held for approval is not waited for."""
-        path, key = f"/v1/tools/{segment(name)}", idempotency_key or new_key()
-        while True:
-            response = await self._transport.post(path, key, arguments=arguments, conversation_id=conversation_id)
-            if response.status_code != HTTPStatus.ACCEPTED:
-                return parse(response, RootModel[ToolResult]).root
-            if (pending := parse(response, CallPending)).status == "awaiting_approval":
-                raise AwaitingApproval(pending)
-            await asyncio.sleep(POLL_SECONDS)
+        path = f"/v1/tools/{segment(name)}"
+        return await outcome_of(
+            self._transport, path, idempotency_key, arguments=arguments, conversation_id=conversation_id
+        )
 
     async def result(self, conversation_id: str, call_id: str) -> ToolResult:
         """Wait for a call that is stored already, such as one that was held for approval."""
@@ -52,3 +48,15 @@ class Tools:
 
     def list(self) -> AsyncIterator[ToolSpec]:
         return self._transport.items("/v1/tools", Page[ToolSpec])
+
+
+async def outcome_of(transport: Transport, path: str, key: str | None, /, **fields: object) -> ToolResult:
+    """Repeat a request that calls a tool, under one key, until the call has ended."""
+    key = key or new_key()
+    while True:
+        response = await transport.post(path, key, **fields)
+        if response.status_code != HTTPStatus.ACCEPTED:
+            return parse(response, RootModel[ToolResult]).root
+        if (pending := parse(response, CallPending)).status == "awaiting_approval":
+            raise AwaitingApproval(pending)
+        await asyncio.sleep(POLL_SECONDS)

@@ -7,6 +7,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from treadle_contracts.images import MAX_TOTAL_BYTES
 from treadle_contracts.problems import Refused
+from treadle_contracts.sources.definitions import MAX_DOCUMENT_BYTES
 from treadle_runtime.settings import Settings
 
 UPLOAD_PATHS = {"/v1/datasets"}
@@ -27,6 +28,8 @@ class BodyLimit:
         limit, received = getattr(self.settings, setting), 0
         if scope["path"].endswith("/messages"):
             setting, limit = f"{setting}, and room for images", limit + _ROOM_FOR_IMAGES
+        elif scope["path"].startswith("/v1/sources"):
+            setting, limit = f"{setting}, and room for an OpenAPI document", limit + MAX_DOCUMENT_BYTES
 
         def check(size: int) -> None:
             if size > limit:

@@ -6,9 +6,10 @@ from treadle_contracts.identity import Role
 
 Capability = Literal[
     "agents.read", "conversations.read", "conversations.write", "datasets.read", "datasets.write", "threads.read",
-    "tools.read", "tools.call", "approvals.decide", "keys.create", "admin.system",
+    "tools.read", "tools.call", "approvals.decide", "keys.create", "admin.system", "admin.dead_letters",
     "usage.read", "usage.read_tenant",
     "schedules.read", "schedules.write",
+    "sources.read", "sources.write",
     "mcp.read",
 ]  # fmt: skip
 
@@ -19,6 +20,7 @@ _VIEWER: tuple[Capability, ...] = (
     "threads.read",
     "tools.read",
     "schedules.read",
+    "sources.read",
     "usage.read",
 )
 _MEMBER: tuple[Capability, ...] = (
@@ -33,6 +35,6 @@ _MEMBER: tuple[Capability, ...] = (
 CAPABILITIES: dict[Role, tuple[Capability, ...]] = {
     "viewer": _VIEWER,
     "member": _MEMBER,
-    "admin": (*_MEMBER, "keys.create", "mcp.read", "usage.read_tenant"),
+    "admin": (*_MEMBER, "keys.create", "sources.write", "mcp.read", "usage.read_tenant"),
 }
 EVERY_CAPABILITY: tuple[Capability, ...] = get_args(Capability)

@@ -2,7 +2,18 @@
 
 from typer import Typer
 
-from treadle.cli.commands import agents, approvals, conversations, schedules, spend, talking, threads
+from treadle.cli.commands import (
+    agents,
+    approvals,
+    conversations,
+    dead,
+    jobs,
+    schedules,
+    sources,
+    spend,
+    talking,
+    threads,
+)
 from treadle.cli.declaring import Work, as_command
 
 
@@ -17,9 +28,15 @@ def add_client_commands(app: Typer) -> None:
         conversations.list_, conversations.search, conversations.show, conversations.session,
         conversations.cancel, conversations.rename, conversations.rate, conversations.erase,
     )  # fmt: skip
+    _add_group(app, "dead", "Retry what kept failing.", dead.list_, dead.show, dead.retry, dead.discard)
+    _add_group(app, "jobs", "Run long tool calls.", jobs.submit, jobs.list_, jobs.show, jobs.wait, jobs.cancel)
     _add_group(
         app, "schedules", "Start turns on a timetable.",
         schedules.create, schedules.list_, schedules.show, schedules.pause, schedules.resume, schedules.delete,
+    )  # fmt: skip
+    _add_group(
+        app, "sources", "Register REST APIs as data sources.",
+        sources.add, sources.update, sources.list_, sources.show, sources.delete, sources.refresh,
     )  # fmt: skip
 
 

@@ -1,0 +1,1 @@
+"""A data source: a REST API that a tenant has registered."""

@@ -1,0 +1,1 @@
+"""Registering data sources, and refreshing their snapshots."""

@@ -1,0 +1,1 @@
+"""Data sources: registered REST APIs, and the snapshots that calls to them make."""
