@@ -92,6 +92,11 @@ class Registry:
             if (toolset.service, toolset.source) == (service, source) and toolset not in kept:
                 await self.register(toolset, ())
 
+    async def holders(self, tenant: str | None) -> dict[str, Toolset]:
+        """The set that has each name, of those that the tenant sees."""
+        await self._read()
+        return {name: offer.toolset for name, offer in self._view(tenant).offers.items()}
+
     def hidden(self, toolset: Toolset) -> dict[str, Toolset]:
         """The set's tools that are not offered because their names are taken, each with the set that has the name."""
         view = self._view(toolset.tenant)

@@ -44,7 +44,10 @@ class Scrubber:
     """Takes secrets' values out of text, bytes or JSON that came from something which was given them."""
 
     def __init__(self, values: Iterable[str]) -> None:
-        spellings = {each for value in values for each in (value, json.dumps(value)[1:-1], quote(value, safe=""))}
+        spellings = set[str]()
+        for value in values:
+            spellings |= {value, json.dumps(value)[1:-1], quote(value, safe="")}
+            spellings |= {line for line in value.splitlines() if len(line) > 15}  # A key may be logged line by line.
         self._spellings = sorted(filter(None, spellings), key=len, reverse=True)
 
     def __call__(self, value: T) -> T:

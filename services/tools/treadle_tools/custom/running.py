@@ -24,6 +24,8 @@ from treadle_tools.sql.selector import Selector
 
 logger = logging.getLogger(__name__)
 
+_OF_ROWS = ("rows", "columns", "datasets", "findings")
+
 
 @dataclass(frozen=True)
 class Runner:
@@ -48,6 +50,10 @@ class Runner:
             return Err(err_kind="internal", message=message)
         finally:
             context.stopped.set()
+        if isinstance(answer, Ok) and answer.rows:
+            measured = await fit(Output(value=list(answer.rows)), tool.name, self.selector, call)
+            call.warnings.extend(measured.warnings)
+            return answer.model_copy(update={name: getattr(measured, name) for name in _OF_ROWS})
         return await fit(answer, tool.name, self.selector, call) if isinstance(answer, Output) else answer
 
 

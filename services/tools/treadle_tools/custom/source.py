@@ -43,14 +43,20 @@ class CustomTools:
     async def register(self) -> None:
         """After the built-in tools, whose names these must not take."""
         registry, service = self.service.registry, self.service.name
+        # Checked before anything is registered, so that a replica which cannot start leaves the others their tools.
+        holders = await persist(partial(registry.holders, None)) if self.toolsets else {}
+        taken = {name: holder for name, holder in holders.items() if not holder.source}
+        for toolset, tools in self.toolsets.items():
+            if clashes := sorted(tools.keys() & taken):
+                raise SettingsError(
+                    f"{toolset}: the name {name} is taken by a tool of {taken[name]}. Rename the function."
+                    for name in clashes
+                )
+            if not toolset.tenant:
+                taken |= dict.fromkeys(tools, toolset)
         await persist(partial(registry.retain, service, self.SOURCE, self.toolsets))
         for toolset, tools in self.toolsets.items():
             await persist(partial(registry.register, toolset, tuple(tool.spec(service) for tool in tools.values())))
-            if hidden := registry.hidden(toolset):
-                raise SettingsError(
-                    f"{toolset}: the name {name} is taken by a tool of {holder}. Rename the function."
-                    for name, holder in hidden.items()
-                )
 
 
 def _as_tool(custom: CustomTool[..., Any], runner: Runner) -> Tool[Any]:

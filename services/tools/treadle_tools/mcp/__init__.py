@@ -1,1 +1,1 @@
-"""The tools of MCP servers. Only `source` may be imported where no connection is configured: the SDK is slow to load."""
+"""The tools of MCP servers. The SDK is slow to load, so `source` imports the rest only if a connection is set."""
