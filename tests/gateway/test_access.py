@@ -14,6 +14,7 @@ SOURCE = {
     "probe": {"every_seconds": 0},
 }
 BODIES = {
+    "/v1/jobs": {"tool": "echo"},
     "/v1/sources": SOURCE | {"name": "never_called"},
     "/v1/sources/{name}": SOURCE,
     "/v1/schedules": {"cron": "0 0 29 2 *", "text": "Hello"},
@@ -42,6 +43,7 @@ async def owner(platform):
     api = await platform.member()
     api.ids = {"conversation": await api.conversation(), "dataset": (await api.upload("private.csv", b"n\n1\n"))["id"]}
     api.ids["schedule"] = (await api.post("/v1/schedules", BODIES["/v1/schedules"]))["id"]
+    api.ids["job"] = (await api.post("/v1/jobs", BODIES["/v1/jobs"]))["id"]
     return api
 
 
@@ -65,6 +67,9 @@ async def test_every_route_is_guarded(platform, owner, method, path):
     takes_an_id = re.search(r"\{\w+\}", path) or (method, path) in {("POST", "/v1/datasets"), ("POST", "/v1/keys")}
     for stranger in (await platform.member(role="admin"), await platform.member(owner.tenant, "admin")):
         response = await attempt(stranger, method, path, owner.ids)
+        if capability == "admin.dead_letters":
+            assert response.status_code == 403
+            continue
         assert response.status_code == 404 if takes_an_id else not any(id in response.text for id in owner.ids.values())
 
 

@@ -1,5 +1,6 @@
 """A service whose tools leave a trace of each run in a folder, and finish when a test lets them."""
 
+import asyncio
 import os
 import signal
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from tests.support.waiting import eventually
-from treadle_contracts.tools import Hint, Ok
+from treadle_contracts.tools import Err, Hint, Ok
 from treadle_runtime.process import run
 from treadle_runtime.tools import Tool
 
@@ -17,6 +18,8 @@ class Job(BaseModel):
     hold: bool = False
     size: int = 0
     fatal: bool = False
+    steps: int = 0
+    broken: bool = False
 
 
 class Answer(BaseModel):
@@ -26,6 +29,12 @@ class Answer(BaseModel):
 async def is_even(answer, _context):
     total = answer.output["total"]
     return Hint(hint_kind="schema", message=f"{total} is odd.") if total % 2 else Ok()
+
+
+def count_half_way(display, steps):
+    for done in range(steps // 2 + 1):
+        display.progress("Counting", done, steps)
+    display.progress("Nonsense", float("nan"), None)
 
 
 class Traces:
@@ -49,9 +58,13 @@ class Traces:
             print(context.key, file=runs)
         if job.fatal:
             os.kill(os.getpid(), signal.SIGKILL)
+        if job.broken:
+            return Err(err_kind="unavailable", message="Its server is down.")
+        if job.steps:
+            await asyncio.to_thread(count_half_way, context.display, job.steps)
         try:
             if job.hold:
-                await eventually((self.folder / f"{job.label}.released").exists, seconds=100)
+                await eventually((self.folder / f"{job.label}.released").exists, seconds=300)
         finally:
             (self.folder / f"{job.label}.stopped").touch()
         return Ok(data={"label": job.label, "filler": "x" * job.size})
@@ -62,6 +75,15 @@ async def wire(service):
     await service.offer(
         Tool(name="look", description="Safe to repeat.", arguments=Job, run=traces.run, idempotent=True),
         Tool(name="charge", description="Must not be repeated.", arguments=Job, run=traces.run, idempotent=False),
+        Tool(
+            name="reach",
+            description="Calls a server.",
+            arguments=Job,
+            run=traces.run,
+            idempotent=True,
+            timeout_seconds=0.2,
+            circuit=lambda job, _: f"server {job.size}",
+        ),
         Tool(name="is_even", description="Checks an answer.", arguments=Answer, run=is_even, idempotent=True),
     )
 

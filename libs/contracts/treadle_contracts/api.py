@@ -113,6 +113,7 @@ class CancelAccepted(Value):
 class CallPending(Value):
     """A tool call that is stored and has not finished. Its result will be in this conversation's stream."""
 
+    job_id: str
     conversation_id: str
     call_id: str
     status: Literal["running", "awaiting_approval"] = "running"
@@ -138,6 +139,8 @@ class Dataset(Value):
     rows: int | None = None
     columns: tuple[Column, ...] = ()
     notes: tuple[str, ...] = ()
+    others: tuple["Dataset", ...] = ()
+    """The upload's further tables, if this is its first. A list of datasets has them as items instead."""
     error: str | None = None
     lineage: Lineage | None = None
     snapshot: Snapshot | None = None

@@ -65,9 +65,6 @@ class Subjects:
         """Where a command, effect or outcome goes when it keeps failing: its own subject, from the service on."""
         return f"{self.prefix}.dead.{subject.split('.', 2)[2]}"
 
-    def dead_letters(self) -> str:
-        return f"{self.prefix}.dead.>"
-
     def dead_of(self, thread: Thread) -> tuple[str, str]:
         """Of its commands, and of its effects and outcomes."""
         return self.dead(self.command(thread)), self.dead(self.effects_of(thread))

@@ -16,6 +16,7 @@ from treadle_gateway.identity.keys import SYSTEM_ADMIN, Keys
 from treadle_gateway.identity.tenants import DEFAULT_TENANT, TENANT, tenant_thread
 from treadle_gateway.threads.feed import Feed
 from treadle_gateway.threads.ownership import Ownership
+from treadle_gateway.tools.quota import Quota
 from treadle_runtime.commands import Commands
 from treadle_runtime.database import Database
 from treadle_runtime.health import health_routes
@@ -34,6 +35,7 @@ async def wire(service: Service) -> FastAPI:
         ownership=Ownership(service),
         commands=Commands(service),
         feed=Feed(service),
+        quota=Quota(service),
     )
     await gateway.commands.listen()
     await gateway.feed.listen()

@@ -6,6 +6,7 @@ from treadle_contracts.identity import CreateTenant, TenantCreated
 from treadle_gateway.identity.keys import Keys
 from treadle_gateway.threads.feed import Feed
 from treadle_gateway.threads.ownership import Ownership
+from treadle_gateway.tools.quota import Quota
 from treadle_runtime.commands import Commands
 from treadle_runtime.host import Host
 from treadle_runtime.service import Service
@@ -19,3 +20,4 @@ class Gateway:
     ownership: Ownership
     commands: Commands
     feed: Feed
+    quota: Quota

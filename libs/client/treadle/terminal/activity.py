@@ -8,6 +8,7 @@ from treadle.sdk import Frame
 from treadle.terminal.screen import as_json
 from treadle_contracts.api import Dataset
 from treadle_contracts.plans import Plan
+from treadle_contracts.progress import Progress
 from treadle_contracts.rendering import render_result
 from treadle_contracts.tools import ToolResult
 from treadle_contracts.values import Json
@@ -39,10 +40,8 @@ def describe(frame: Frame) -> Note | None:
             return Note(f"Delegated to {data['agent']}: {data['task']}", "magenta")
         case "status" if data["status"] == "steering":
             return Note(f"Steering the running turn: {data['text']}")
-        case "progress" if data["total"]:
-            return Note(f"{data['label']}: {data['done'] / data['total']:.0%}")
         case "progress":
-            return Note(f"{data['label']}: {data['done']:,}" if data["done"] else data["label"])
+            return Note(describe_progress(Progress.model_validate(data)))
         case "card":
             return describe_card(data["type"], data["data"])
         case "warning":
@@ -50,6 +49,12 @@ def describe(frame: Frame) -> Note | None:
         case "error":
             return Note(data["message"], "red")
     return None
+
+
+def describe_progress(progress: Progress) -> str:
+    if progress.total:
+        return f"{progress.label}: {progress.done / progress.total:.0%}"
+    return f"{progress.label}: {progress.done:,}" if progress.done else progress.label
 
 
 def describe_call(name: str, arguments: Json) -> Note:

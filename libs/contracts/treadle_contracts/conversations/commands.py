@@ -1,5 +1,6 @@
 """What a conversation can be told."""
 
+from datetime import datetime
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -70,6 +71,16 @@ class CallTool(Configured):
     type: Literal["call_tool"] = "call_tool"
     name: str
     arguments: Json
+    timeout_seconds: float | None = None
+    key: str | None = None
+    """The idempotency key of the dead call that this one tries again."""
+
+
+class CancelCall(Tagged):
+    """Of a person's own call."""
+
+    type: Literal["cancel_call"] = "cancel_call"
+    call_id: str
 
 
 class CancelTurn(Tagged):
@@ -113,6 +124,8 @@ class RenameConversation(Tagged):
 class EraseConversation(Tagged):
     type: Literal["erase_conversation"] = "erase_conversation"
     by_parent: bool = False
+    if_unused_since: datetime | None = None
+    """For retention, which must not take a conversation that someone has just gone back to."""
 
 
 ConversationInput = Annotated[
@@ -121,6 +134,7 @@ ConversationInput = Annotated[
     | RunTask
     | ForkConversation
     | CallTool
+    | CancelCall
     | CancelTurn
     | DecideApproval
     | AttachDataset

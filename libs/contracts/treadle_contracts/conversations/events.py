@@ -264,6 +264,9 @@ class ToolCallRequested(Tagged):
     principal: Principal
     validates: bool = False
     """The agent's validator is called on an answer."""
+    timeout_seconds: float | None = None
+    key: str | None = None
+    """The idempotency key of the dead call that this one tries again."""
 
 
 class ApprovalRequested(Tagged):

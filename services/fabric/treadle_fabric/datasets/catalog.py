@@ -27,6 +27,7 @@ ENTRIES = table(
     column("status", Text),
     column("table_name", Text),
     column("table", JSONB),
+    column("other_ids", JSONB),
     column("error", Text),
     column("entry_type", Text),
     column("lineage", JSONB),
@@ -56,9 +57,16 @@ async def _apply(connection: AsyncConnection, entries: Sequence[Entry[DatasetCom
                 await connection.execute(ENTRIES.insert().values(**dict(thread), **entry, filename=""))
             match event := recorded.data:
                 case words.DatasetUploaded():
-                    statement = change.values(filename=event.upload.filename, conversation_id=event.conversation_id)
-                case words.DatasetReady() | words.TableRenamed():
-                    statement = change.values(status="ready", table_name=event.table.name, table=event.table)
+                    statement = change.values(
+                        filename=event.upload.filename,
+                        conversation_id=event.conversation_id,
+                        status="reading",
+                        error=None,
+                    )
+                case words.DatasetReady(table=read, others=others):
+                    statement = change.values(status="ready", table_name=read.name, table=read, other_ids=others)
+                case words.TableRenamed():
+                    statement = change.values(table_name=event.table.name, table=event.table)
                 case words.DatasetKept(table=kept, lineage=lineage, snapshot=snapshot):
                     statement = change.values(
                         status="ready",

@@ -7,12 +7,14 @@ from treadle_contracts.api import CallPending, ToolCall
 from treadle_contracts.conversations import ConversationCommit
 from treadle_contracts.conversations.commands import CallTool
 from treadle_contracts.conversations.events import ApprovalDecided, ApprovalRequested, ToolCallFinished
+from treadle_contracts.jobs import job_id
 from treadle_contracts.problems import Refused
 from treadle_contracts.threads import CommandRefused, Thread
-from treadle_contracts.tools import ToolResult, ToolSpec, closest
+from treadle_contracts.tools import ToolResult, ToolSpec
 from treadle_contracts.values import Page
 from treadle_gateway.http.caller import Caller, changes, reads
 from treadle_gateway.threads.viewer import Viewer
+from treadle_gateway.tools.submission import submit
 
 router = APIRouter(prefix="/v1/tools", tags=["tools"])
 
@@ -28,31 +30,25 @@ async def list_tools(caller: Annotated[Caller, reads("tools.read")]) -> Page[Too
 async def call_tool(
     name: str, body: ToolCall, caller: Annotated[Caller, changes("tools.call")], response: Response
 ) -> ToolResult | CallPending:
-    """After a 202, repeat the request with the same `Idempotency-Key` to go on waiting for the same call."""
-    gateway = caller.gateway
-    if body.conversation_id is None:
-        thread = caller.new_thread("conversation")
-    else:
-        thread = await caller.thread(body.conversation_id, "conversation")
-    if name not in (names := [tool.name for tool in await gateway.service.registry.tools(caller.principal.tenant)]):
-        offered = ", ".join(option.label for option in closest(name, names))
-        raise Refused(404, "not_found", f"There is no such tool. The closest are: {offered}.")
-
-    command = caller.command(thread, "call", CallTool(name=name, arguments=body.arguments))
+    """After a 202, follow the job that it names, or repeat the request with the same `Idempotency-Key`."""
+    command, position = await submit(caller, body.conversation_id, CallTool(name=name, arguments=body.arguments))
+    gateway, thread, position = caller.gateway, command.thread, position or 1
 
     def result(event: object) -> ToolResult | None:
         if isinstance(event, CommandRefused) and event.command_id == command.id:
             raise Refused.of(event.problem)
         return event.result if isinstance(event, ToolCallFinished) and event.call_id == command.id else None
 
-    position = await gateway.commands.send(command) or 1
     waits = position > 1 and await _awaits_approval(caller, thread, command.id, after=position - 1)
     viewer = Viewer(gateway.service, gateway.feed, thread, ConversationCommit, after=position - 1)
     if not waits and (answer := await viewer.until(result, seconds=PATIENCE_SECONDS)):
         return answer
     response.status_code = 202
     return CallPending(
-        conversation_id=thread.id, call_id=command.id, status="awaiting_approval" if waits else "running"
+        job_id=job_id(thread.id, command.id),
+        conversation_id=thread.id,
+        call_id=command.id,
+        status="awaiting_approval" if waits else "running",
     )
 
 

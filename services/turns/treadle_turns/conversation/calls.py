@@ -3,7 +3,7 @@
 import json
 from fnmatch import fnmatchcase
 
-from treadle_contracts.conversations.commands import CancelTurn, DecideApproval
+from treadle_contracts.conversations.commands import CallTool, CancelTurn, DecideApproval
 from treadle_contracts.conversations.events import ApprovalDecided, ApprovalRequested, ToolCallRequested
 from treadle_contracts.identity import Principal
 from treadle_contracts.problems import Refused
@@ -26,6 +26,17 @@ _MAY_HAPPEN = Err(err_kind="cancelled", message="The call was cancelled. It may 
 def open_call(decision: Decision, request: ToolCallRequested) -> None:
     decision.record(request)
     admit(decision, request.call_id)
+
+
+def open_own_call(decision: Decision, call_id: str, principal: Principal, command: CallTool) -> None:
+    asked = {field: getattr(command, field) for field in ("name", "arguments", "timeout_seconds", "key")}
+    open_call(decision, ToolCallRequested(turn_id=None, call_id=call_id, principal=principal, **asked))
+
+
+def cancel_own_call(decision: Decision, call_id: str) -> None:
+    if not (call := decision.conversation.calls.get(call_id)) or call.request.turn_id:
+        raise Refused(409, "not_open", "No job by this id is under way. It may have finished already.")
+    abandon_call(decision, call_id)
 
 
 def open_next_call(decision: Decision, *, cancelled: bool = False) -> bool:

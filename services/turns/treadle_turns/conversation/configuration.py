@@ -26,6 +26,8 @@ class Configuration:
         if isinstance(body, commands.Configured):
             try:
                 config = await self._resolve(conversation, received.thread.tenant, body)
+                if isinstance(body, commands.CallTool) and not conversation.turn_ids:
+                    config = _for_one_call(config, body.name)
                 # A start is only checked. Its commit names the owner, is read by every request, and so stays small.
                 needed = config != conversation.config and not isinstance(body, commands.StartConversation)
                 body = body.model_copy(update={"config": config if needed else None})
@@ -51,3 +53,12 @@ class Configuration:
             standing, asked = asked, Choices()
         parent = command.parent if isinstance(command, commands.RunTask) else None
         return (await self._resolver.resolve(tenant, standing, asked, parent)).guarded_by(guards)
+
+
+def _for_one_call(config: TurnConfig, name: str) -> TurnConfig:
+    """Without all that only a model reads. The turn engine's own tools, and a hint of other names, need the whole."""
+    if not (spec := config.tool(name)) or spec.service == "turns":
+        return config
+    bare = spec.model_copy(update={"description": "", "parameters": {}})
+    unread = {"instructions": "", "skills": (), "delegates": (), "output_schema": None, "validator": None}
+    return config.model_copy(update={"tools": (bare,), **unread})

@@ -1,5 +1,6 @@
 """How a conversation begins, forks and is erased."""
 
+from datetime import datetime
 from functools import reduce
 from operator import or_
 
@@ -8,6 +9,7 @@ from treadle_contracts.identity import Principal
 from treadle_contracts.problems import Refused
 from treadle_turns.conversation import calls, delegation, messaging
 from treadle_turns.conversation.decision import Decision
+from treadle_turns.conversation.state import Conversation
 
 Opener = commands.StartConversation | commands.RunTask | commands.CallTool
 
@@ -58,6 +60,11 @@ def fork(
         for turn in (*source.waiting, *([source.turn] if source.turn else [])):
             messaging.stop(decision, turn.id)
         messaging.accept(decision, turn_id, owner, commands.SendMessage(text=command.text))
+
+
+def used(conversation: Conversation, since: datetime) -> bool:
+    """One that has had a turn is a chat, and so is always in use."""
+    return bool(conversation.turn_ids or conversation.calls) or (conversation.called_at or since) > since
 
 
 def erase(decision: Decision, conversation_id: str, principal: Principal) -> None:

@@ -39,6 +39,8 @@ def _take_command(decision: Decision, received: Input[ConversationInput], princi
             raise Refused(500, command.cause, command.message)
         case commands.EraseConversation(by_parent=False) if decision.conversation.parent:
             raise Refused(409, "delegate", "A delegate is erased with the conversation that began it.")
+        case commands.EraseConversation(if_unused_since=since) if since and lifetime.used(decision.conversation, since):
+            raise Refused(409, "in_use", "This conversation was due to be erased, and is kept since it is in use.")
         case commands.EraseConversation():
             return lifetime.erase(decision, conversation_id, principal)
         case commands.ForkConversation():
@@ -71,11 +73,10 @@ def _obey(decision: Decision, command_id: str, principal: Principal, command: Co
             )
         case commands.CancelTurn():
             messaging.cancel(decision, command.turn_id)
-        case commands.CallTool(name=name, arguments=arguments):
-            call = events.ToolCallRequested(
-                turn_id=None, call_id=command_id, name=name, arguments=arguments, principal=principal
-            )
-            calls.open_call(decision, call)
+        case commands.CallTool():
+            calls.open_own_call(decision, command_id, principal, command)
+        case commands.CancelCall():
+            calls.cancel_own_call(decision, command.call_id)
         case commands.DecideApproval():
             calls.decide_approval(decision, principal, command)
         case commands.AttachDataset():

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Literal
 
 from treadle_contracts.agents import Approvals, Choices, Parent, TurnConfig
@@ -150,6 +151,8 @@ class Conversation:
     turn: Turn | None = None
     waiting: tuple[Turn, ...] = ()
     calls: Mapping[str, OpenCall] = field(default_factory=dict)
+    called_at: datetime | None = None
+    """When a person's own call last ended."""
     child_ids: tuple[str, ...] = ()
     outbox: Mapping[int, Input[Opaque]] = field(default_factory=dict)
     purge: int | None = None
@@ -209,7 +212,8 @@ def pending(conversation: Conversation) -> dict[int, Work]:
                 workspace=conversation.workspace if spec.uses_workspace else None,
                 answers=dict(call.answers),
                 by_model=call.request.turn_id is not None,
-                key=f"{conversation.id}-{call.began or call.effect}",
+                key=call.request.key or f"{conversation.id}-{call.began or call.effect}",
+                timeout_seconds=call.request.timeout_seconds,
                 audience=conversation.audience_of(call),
                 owner=spec.service,
                 repeatable=spec.idempotent,

@@ -2,12 +2,14 @@
 
 import asyncio
 from collections.abc import Sequence
+from functools import partial
 
 from sqlalchemy import ColumnElement, TableClause, bindparam, func
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from treadle_contracts.conversations import ConversationCommit
 from treadle_contracts.conversations.views import GetConversation, ListApprovals, ListConversations, ListMessages
+from treadle_contracts.jobs import GetJob, ListJobs
 from treadle_runtime.database import Database
 from treadle_runtime.log import Entry
 from treadle_runtime.projections import Projection
@@ -17,6 +19,9 @@ from treadle_turns.history.changes import Changes
 from treadle_turns.history.conversations import Conversations
 from treadle_turns.history.messages import Messages
 from treadle_turns.history.tables import APPROVALS, CONVERSATIONS, SEARCHABLE, SHOWN
+from treadle_turns.jobs.retention import erase_old_jobs
+from treadle_turns.jobs.rows import track_jobs
+from treadle_turns.jobs.views import JobViews
 
 
 def keep_history(service: Service, database: Database) -> None:
@@ -27,9 +32,13 @@ def keep_history(service: Service, database: Database) -> None:
     service.answer(GetConversation, Conversations(projection).get)
     service.answer(ListMessages, Messages(projection).list)
     service.answer(ListApprovals, Approvals(projection).list)
+    service.answer(ListJobs, JobViews(service, projection).list)
+    service.answer(GetJob, JobViews(service, projection).get)
+    service.repeat(partial(erase_old_jobs, service, projection), every=service.settings.sweep_seconds)
 
 
 async def _apply(connection: AsyncConnection, entries: Sequence[Entry[ConversationCommit]]) -> None:
+    await track_jobs(connection, entries)
     changes = await asyncio.to_thread(_gather, entries)
     row = CONVERSATIONS.c
     latest = ("title", "active_at", "activity", "stream_cursor")

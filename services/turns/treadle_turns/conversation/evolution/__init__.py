@@ -16,6 +16,8 @@ def evolve(conversation: Conversation, recorded: Recorded[ConversationEvent]) ->
     conversation, event = replace(conversation, sequence=recorded.sequence), recorded.data
     if isinstance(event, events.UsageRecorded):
         return count_usage(conversation, event, recorded.at.date())
+    if isinstance(event, events.ToolCallFinished) and not event.turn_id:
+        conversation = replace(conversation, called_at=recorded.at)
     changed = evolve_turns(conversation, event) or evolve_calls(conversation, event)
     return _weighed(changed, conversation) if changed else evolve_lifetime(conversation, event)
 

@@ -1,0 +1,1 @@
+"""What kept failing, for an operator to read, retry or discard."""
