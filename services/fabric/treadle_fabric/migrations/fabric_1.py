@@ -21,6 +21,7 @@ def upgrade() -> None:
         sa.Column("status", sa.Text, nullable=False),
         sa.Column("table_name", sa.Text),
         sa.Column("table", JSONB),
+        sa.Column("other_ids", JSONB, nullable=False, server_default="[]"),
         sa.Column("error", sa.Text),
         sa.Column("entry_type", sa.Text, nullable=False, server_default="upload"),
         sa.Column("lineage", JSONB),

@@ -1,3 +1,5 @@
+import asyncio
+from contextlib import suppress
 from typing import Annotated
 
 from fastapi import APIRouter, Request, Response
@@ -51,19 +53,17 @@ async def upload_dataset(
     thread, add = caller.new_thread("dataset"), words.AddDataset(upload=upload, conversation_id=fields.conversation_id)
     command = caller.command(thread, "upload", add)
     await gateway.commands.send(command)
-    table = await _read(caller, thread)
-    if table and conversation:
-        table = await _attached(caller, thread, conversation)
-    if not table:
-        response.status_code = 202
     entry = CatalogEntry(
         id=thread.id,
         filename=upload.filename,
-        status="ready" if table else "reading",
+        status="reading",
         created_at=command.at,
         conversation_id=fields.conversation_id,
-        table=table,
     )
+    with suppress(TimeoutError):
+        async with asyncio.timeout(PATIENCE_SECONDS):
+            return await _once_ready(caller, entry, conversation)
+    response.status_code = 202
     return Dataset.of(entry)
 
 
@@ -77,20 +77,38 @@ async def list_datasets(caller: Reader, cursor: Cursor = 0, limit: Limit = 100) 
 @router.get("/{id}")
 async def get_dataset(id: str, caller: Reader) -> Dataset:
     await caller.thread(id, "dataset")
+    entry = await _entry(caller, id)
+    others = [Dataset.of(await _entry(caller, other)) for other in entry.other_ids]
+    return Dataset.of(entry).model_copy(update={"others": tuple(others)})
+
+
+async def _entry(caller: Caller, id: str) -> CatalogEntry:
     page = await caller.gateway.service.ask(ListDatasets(principal=caller.principal, id=id))
     if not page.items:
         raise unavailable("The upload is stored, and the fabric has not taken it yet")
-    return Dataset.of(page.items[0])
+    return page.items[0]
 
 
-async def _read(caller: Caller, dataset: Thread) -> Table | None:
-    def table(event: object) -> Table | None:
+async def _once_ready(caller: Caller, entry: CatalogEntry, conversation: Thread | None) -> Dataset:
+    """Raises `TimeoutError` if the gateway stops first."""
+    thread = Thread(tenant=caller.principal.tenant, id=entry.id)
+    if not (ready := await _read(caller, thread)):
+        raise TimeoutError
+    if not (table := await _attached(caller, thread, conversation) if conversation else ready.table):
+        raise TimeoutError
+    others = [await _once_ready(caller, entry.model_copy(update={"id": id}), conversation) for id in ready.others]
+    dataset = Dataset.of(entry.model_copy(update={"status": "ready", "table": table}))
+    return dataset.model_copy(update={"others": tuple(others)})
+
+
+async def _read(caller: Caller, dataset: Thread) -> words.DatasetReady | None:
+    def ready(event: object) -> words.DatasetReady | None:
         if isinstance(event, words.DatasetFailed):
             raise Refused(422 if event.code == "unreadable_table" else 500, event.code, event.message)
-        return event.table if isinstance(event, words.DatasetReady) else None
+        return event if isinstance(event, words.DatasetReady) else None
 
     viewer = Viewer(caller.gateway.service, caller.gateway.feed, dataset, DatasetCommit)
-    return await viewer.until(table, seconds=PATIENCE_SECONDS)
+    return await viewer.until(ready, seconds=PATIENCE_SECONDS)
 
 
 async def _attached(caller: Caller, dataset: Thread, conversation: Thread) -> Table | None:

@@ -1,106 +1,81 @@
 """Loads delimited text into the table `cells`: the data rows alone, every cell still text, and empty cells NULL."""
 
-import re
-from itertools import chain
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import duckdb
 
-from treadle_contracts.datasets import Upload
 from treadle_tools.engine import Database
-from treadle_tools.reading.findings import Notes, Unreadable, counted, quoted, quoted_row
-from treadle_tools.reading.layout import Layout, find_layout
+from treadle_tools.reading.body import MISCOUNT, Body
+from treadle_tools.reading.findings import Notes, Unreadable, counted, quoted_row
 from treadle_tools.reading.margins import drop_margins
 from treadle_tools.reading.names import column_names
-from treadle_tools.reading.text import chunks
-
-_LONGEST_ROW_MB = 4
-_MISCOUNT = re.compile(r"^Expected Number of Columns: (\d+) Found: (\d+)$", re.MULTILINE)
 
 
-def load_cells(database: Database, file: Path, upload: Upload, notes: Notes) -> tuple[str, dict[str, str]]:
-    """Returns the separator, and the name that each column of `cells` is to have."""
-    body = file.with_name("body.csv")
-    layout, lines = _write_body(file, body, upload, notes)
-    columns = [f"c{place}" for place in range(len(layout.header))]
-    _load(database, body, layout, columns)
-    body.unlink()
+@dataclass(frozen=True)
+class Cells:
+    names: Mapping[str, str]
+    """What each column of `cells` is to be called."""
+    separator: str = ","
+    exact: Mapping[str, str] = field(default_factory=dict)
+    """The decimal mark of each column that the file stored as numbers. It says nothing of how text is spelt."""
 
-    _drop_blank_rows(database, columns, lines, notes)
-    drop_margins(database, columns, layout.header, notes)
-    [(rows, spaced, short, *filled)] = database.execute(
-        "SELECT count(*), bool_or(spaced), count_if(short), count(COLUMNS('^c[0-9]')) FROM cells"
-    ).fetchall()
+
+def load_cells(database: Database, body: Body, notes: Notes) -> dict[str, str]:
+    """Returns the name that each column is to have."""
+    columns = body.columns
+    _load(database, body)
+    database.execute(f"DELETE FROM cells WHERE coalesce({', '.join(columns)}) IS NULL")
+    note_blank_rows(database, body, notes)
+    drop_margins(database, body, notes)
+    [(rows, spaced, short)] = database.execute("SELECT count(*), sum(spaced), count_if(short) FROM cells").fetchall()
     if not rows:
-        raise Unreadable(f"it has no rows below {quoted_row(layout.header)}. A table needs a header and data.")
+        raise Unreadable(
+            f"it has no rows below {quoted_row(body.layout.header)}. A table needs a header and data. "
+            "If that is not the header, set the option `header_row`."
+        )
     if spaced:
-        notes.add("Spaces around values were removed.")
+        notes.add(f"Spaces around values were removed ({counted(spaced, 'cell')}).")
     if short:
         [example] = database.execute(f"SELECT {', '.join(columns)} FROM cells WHERE short LIMIT 1").fetchall()
         notes.add(
             f"{counted(short, 'row')} had fewer cells than the header, and the last columns were left empty there. "
             f"The first is {quoted_row(example)}."
         )
-    kept = {column: name for column, name, count in zip(columns, layout.header, filled, strict=True) if name or count}
-    if len(kept) < len(columns):
-        notes.add(f"Skipped {counted(len(columns) - len(kept), 'column')} with no name and no values.")
-    return layout.separator, dict(zip(kept, column_names(list(kept.values()), notes), strict=True))
+    return name_columns(database, body.layout.header, notes)
 
 
-def _write_body(file: Path, body: Path, upload: Upload, notes: Notes) -> tuple[Layout, int]:
-    """Copy what lies below the header, as UTF-8, and count its lines."""
-    rest = chunks(file, upload.options.encoding, notes)
-    head = next(rest, "")
-    layout = find_layout(head, notes, named_as_table=upload.filename.lower().endswith((".csv", ".tsv")))
-    lines, ended = 0, True
-    with body.open("w", encoding="utf-8", newline="") as written:
-        for chunk in filter(None, chain(head.split("\n", layout.lines_above)[layout.lines_above :], rest)):
-            written.write(chunk)
-            lines, ended = lines + chunk.count("\n"), chunk.endswith("\n")
-    return layout, lines + (not ended)
+def name_columns(database: Database, header: Sequence[str], notes: Notes) -> dict[str, str]:
+    [filled] = database.execute("SELECT count(COLUMNS('^c[0-9]')) FROM cells").fetchall()
+    kept = {f"c{place}": name for place, name in enumerate(header) if name or filled[place]}
+    if len(kept) < len(header):
+        notes.add(f"Skipped {counted(len(header) - len(kept), 'column')} with no name and no values.")
+    return dict(zip(kept, column_names(list(kept.values()), notes), strict=True))
 
 
-def _load(database: Database, body: Path, layout: Layout, columns: list[str], *, padded: bool = False) -> None:
-    # Padding is slower, so it waits until a short row is met. There, no text stands for NULL, which only padding gives.
-    padding = ", null_padding = true, parallel = false, nullstr = e'\\r'" if padded else ""
+def note_blank_rows(database: Database, body: Body, notes: Notes) -> None:
+    """DuckDB skips empty lines without a word, so blank rows are counted by what `cells` lacks."""
+    [(rows,)] = database.execute("SELECT count(*) FROM cells").fetchall()
+    if rows and rows < body.lines:
+        text = "concat(UNPACK(COLUMNS('^c[0-9]')))"
+        [(used,)] = database.execute(f"SELECT sum(len(string_split({text}, chr(10)))) FROM cells").fetchall()
+        if used < body.lines:
+            notes.add(f"Skipped {counted(body.lines - used, 'blank row')} ({body.where(lambda row: not any(row))}).")
+
+
+def _load(database: Database, body: Body, *, padded: bool = False) -> None:
+    columns = body.columns
+    spaced = ", ".join(f"text.{column} <> trim(text.{column})" for column in columns)
     statement = f"""
         CREATE TABLE cells AS SELECT
             {", ".join(f"nullif(trim({column}), '') AS {column}" for column in columns)},
-            greatest({", ".join(f"text.{column} <> trim(text.{column})" for column in columns)}) AS spaced,
+            if(greatest({spaced}), list_sum([{spaced}]::INTEGER[]), 0)::SMALLINT AS spaced,
             {f"text.{columns[-1]} IS NULL" if padded else "false"} AS short
-        FROM read_csv(
-            ?, delim = ?, columns = ?, auto_detect = false, header = false, quote = '"', escape = '"',
-            hive_partitioning = false, max_line_size = {_LONGEST_ROW_MB * 2**20}, buffer_size = {16 * 2**20} {padding}
-        ) AS text"""
+        FROM {body.scan(padded=padded)} AS text"""
     try:
-        database.execute(statement, [str(body), layout.separator, dict.fromkeys(columns, "VARCHAR")])
+        database.execute(statement)
     except duckdb.InvalidInputException as error:
-        miscount = _MISCOUNT.search(str(error))
+        miscount = MISCOUNT.search(str(error))
         if padded or not miscount or int(miscount[2]) > int(miscount[1]):
-            raise Unreadable(_explain(str(error), layout)) from None
-        _load(database, body, layout, columns, padded=True)
-
-
-def _explain(error: str, layout: Layout) -> str:
-    row = "a row"
-    if found := re.search(r"Error on Line: (\d+)\nOriginal Line: \n*(.*)", error):
-        row = f"row {int(found[1]) + layout.lines_above} ({quoted(found[2])})"
-    if _MISCOUNT.search(error):
-        return (
-            f"{row} has more cells than the {len(layout.header)} of the header. "
-            "Put quotes around cells that hold the separator, or name every column in the header."
-        )
-    if "Maximum line size" in error:
-        return f"{row} is longer than {_LONGEST_ROW_MB} MB. Close any quote that is left open, or upload Parquet."
-    return f'{row} has a quote that is not closed where its cell ends. Close it, and write a quote inside a cell as "".'
-
-
-def _drop_blank_rows(database: Database, columns: list[str], lines: int, notes: Notes) -> None:
-    cells = ", ".join(columns)
-    database.execute(f"DELETE FROM cells WHERE coalesce({cells}) IS NULL")
-    [(rows,)] = database.execute("SELECT count(*) FROM cells").fetchall()
-    if rows and rows < lines:  # DuckDB skips empty lines without a word, so they are counted by what is missing.
-        breaks = f"SELECT sum(len(string_split(concat({cells}), chr(10)))) FROM cells"
-        [(used,)] = database.execute(breaks).fetchall()
-        if used < lines:
-            notes.add(f"Skipped {counted(lines - used, 'blank row')}.")
+            raise Unreadable(body.explain(str(error))) from None
+        _load(database, body, padded=True)  # Padding is slower, so it waits until a short row is met.

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 
 from treadle_tools.engine import identifier, literal
 from treadle_tools.reading.findings import Notes, Unreadable, counted, listed, quoted
@@ -18,18 +19,40 @@ _HOW_READ = {
 }
 
 
-def typed_columns(surveys: Sequence[Survey], separator: str, notes: Notes) -> list[str]:
-    """The SELECT list that turns `cells` into the table."""
-    habits = {survey.fits[0].spelling.choice for survey in surveys if len(survey.fits) == 1}
+@dataclass(frozen=True)
+class Typed:
+    survey: Survey
+    fit: Fit | None
+    """None for text."""
+    missing: Sequence[str]
+    """The words that stand for no value in it."""
+
+    def value(self, cell: str) -> str:
+        return f"CAST({self.fit.spelling.macro}({cell}) AS {self.fit.type})" if self.fit else cell
+
+    @property
+    def selected(self) -> str:
+        """Its item in the SELECT list that turns `cells` into the table."""
+        cell = self.survey.column
+        if self.missing:
+            cell = f"if({cell} IN ({', '.join(map(literal, self.missing))}), NULL, {cell})"
+        return f"{self.value(cell)} AS {identifier(self.survey.name)}"
+
+
+def typed_columns(surveys: Sequence[Survey], separator: str, notes: Notes) -> list[Typed]:
+    habits = {survey.fits[0].spelling.choice for survey in surveys if len(survey.fits) == 1 and not survey.exact}
     markers = {marker for survey in surveys if survey.fits for marker in survey.markers}
-    selected = []
+    columns = []
     for survey in surveys:
         if survey.fits:
-            expression = _converted(survey, _settle(survey, habits, separator, notes), notes)
+            typed = _converted(survey, _settle(survey, habits, separator, notes), notes)
         else:
-            expression = _kept_as_text(survey, markers, notes)
-        selected.append(f"{expression} AS {identifier(survey.name)}")
-    return selected
+            typed = _kept_as_text(survey, markers, notes)
+        if typed.missing:
+            cells = counted(sum(survey.markers[marker] for marker in typed.missing), "cell")
+            notes.add(f"{listed(typed.missing)} was read as no value ({cells}).", column=survey.name)
+        columns.append(typed)
+    return columns
 
 
 def _settle(survey: Survey, habits: Collection[str | None], separator: str, notes: Notes) -> Fit:
@@ -56,7 +79,7 @@ def _settle(survey: Survey, habits: Collection[str | None], separator: str, note
     )
 
 
-def _converted(survey: Survey, fit: Fit, notes: Notes) -> str:
+def _converted(survey: Survey, fit: Fit, notes: Notes) -> Typed:
     if macro := fit.spelling.macro:
         beyond_doubt = len(survey.fits) > 1 and survey.disputed is None
         how = f"values such as {{}} were read as {fit.type}." if beyond_doubt else _HOW_READ[macro]
@@ -69,11 +92,17 @@ def _converted(survey: Survey, fit: Fit, notes: Notes) -> str:
         notes.caution(f"the numbers are in {symbol}.", column=survey.name)
     if macro.endswith("_first") and not any(re.search(r"\d{4}", cell.partition(":")[0]) for cell in survey.sample):
         notes.add("years of two digits were read as 1969 to 2068, and as the last part of a date.", column=survey.name)
-    return f"CAST({macro}({_without(survey, sorted(survey.markers), notes)}) AS {fit.type})"
+    return Typed(survey, fit, sorted(survey.markers))
 
 
-def _kept_as_text(survey: Survey, markers_elsewhere: Collection[str], notes: Notes) -> str:
-    if code := next((cell for cell in survey.sample if re.fullmatch(r"0\d+", cell)), None):
+def _kept_as_text(survey: Survey, markers_elsewhere: Collection[str], notes: Notes) -> Typed:
+    if limits := survey.limits:
+        notes.caution(
+            f"kept as text, because of {counted(limits.cells, 'cell')} such as {quoted(limits.example)} beyond a "
+            "limit of measurement. TRY_CAST would leave them out, which biases averages: decide what they count as.",
+            column=survey.name,
+        )
+    elif code := next((cell for cell in survey.sample if re.fullmatch(r"0\d+", cell)), None):
         notes.caution(f"kept as text, so that codes such as {quoted(code)} keep their zeros.", column=survey.name)
     elif misfit := survey.misfit:
         odd = f"{counted(misfit.cells, 'cell')} such as {quoted(misfit.example)}"
@@ -85,15 +114,7 @@ def _kept_as_text(survey: Survey, markers_elsewhere: Collection[str], notes: Not
     missing = missing_in_text(survey.markers, markers_elsewhere, survey.sample)
     if "NA" in survey.markers and "NA" not in missing:
         notes.caution("'NA' was kept as text, since it may be a code and not a missing value.", column=survey.name)
-    return _without(survey, missing, notes)
-
-
-def _without(survey: Survey, markers: Sequence[str], notes: Notes) -> str:
-    if not markers:
-        return survey.column
-    cells = counted(sum(survey.markers[marker] for marker in markers), "cell")
-    notes.add(f"{listed(markers)} was read as no value ({cells}).", column=survey.name)
-    return f"if({survey.column} IN ({', '.join(map(literal, markers))}), NULL, {survey.column})"
+    return Typed(survey, None, missing)
 
 
 def _near_duplicates(sample: Sequence[str]) -> list[str]:

@@ -1,30 +1,38 @@
-"""The part of reading that runs in a worker: from an uploaded file to a Parquet file."""
+"""The part of reading that runs in a worker: from one part of an upload to a Parquet file."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 
 import duckdb
 
-from treadle_contracts.datasets import Column, TableUnreadable, Upload
-from treadle_contracts.values import storable
+from treadle_contracts.datasets import Column, ReadOptions
 from treadle_tools.engine import Database, connect, literal
 from treadle_tools.measure import measure
-from treadle_tools.reading.cells import load_cells
+from treadle_tools.reading.body import Body
+from treadle_tools.reading.cells import Cells, load_cells
 from treadle_tools.reading.columns import typed_columns
-from treadle_tools.reading.findings import Notes, Unreadable, quoted
-from treadle_tools.reading.formats import HEAD_BYTES, format_of
+from treadle_tools.reading.findings import Notes, Unreadable
+from treadle_tools.reading.margins import note_subtotals
 from treadle_tools.reading.names import reserved_words, table_name
+from treadle_tools.reading.parts import Part
+from treadle_tools.reading.records import load_records
+from treadle_tools.reading.shortcut import convert_regular
 from treadle_tools.reading.survey import survey
+from treadle_tools.reading.workbooks import write_sheet
+from treadle_tools.reading.writing import write
 
 MEMORY_MB = 512
-_ROW_GROUP_BYTES = 24 * 2**20
-TOO_LARGE = "its rows are too wide to convert in the memory allowed. Upload fewer columns, or shorter cells."
+TOO_LARGE = "it cannot be converted in the memory allowed. Upload fewer columns or shorter cells, or a sheet as CSV."
 
 
 @dataclass(frozen=True, kw_only=True)
 class Converted:
     name: str
+    """If it is the upload's only table."""
+    name_among_others: str
     rows: int
     columns: tuple[Column, ...]
     notes: tuple[str, ...]
@@ -32,22 +40,26 @@ class Converted:
     parquet: Path
 
 
-def convert(file: Path, upload: Upload) -> Converted | TableUnreadable:
-    """`file` is alone in a folder, which takes the result and whatever does not fit in memory."""
-    parquet, notes = file.with_name("table.parquet"), Notes()
+def convert(part: Part, options: ReadOptions, parquet: Path) -> Converted | Unreadable:
+    """The part's folder takes whatever does not fit in memory."""
+    notes = Notes()
+    if part.place:
+        (notes.caution if part.hidden else notes.add)(f"Read from {part.place}.")
     try:
-        with file.open("rb") as opened:
-            read = {"delimited": _from_delimited, "parquet": _from_parquet}[format_of(opened.read(HEAD_BYTES))]
-        with connect(memory_mb=MEMORY_MB, spill=file.with_name("spill")) as database:
-            read(database, file, parquet, upload, notes)
+        with connect(memory_mb=MEMORY_MB, spill=part.file.with_name("spill")) as database:
+            (_from_parquet if part.format == "parquet" else _from_text)(database, part, options, parquet, notes)
             rows, columns = measure(database, parquet)
-            name = table_name(upload.filename, upload.options.name, reserved_words(database))
+            note_subtotals(database, parquet, columns, notes)
+            reserved = reserved_words(database)
     except Unreadable as reason:
-        return unreadable(upload, str(reason))
+        return reason
     except duckdb.OutOfMemoryException:
-        return unreadable(upload, TOO_LARGE)
+        return Unreadable(TOO_LARGE)
+    words = (options.name, part.stem if part.members or not options.name else None, part.title)
+    full_name = table_name(" ".join(filter(None, words)), None, reserved)
     return Converted(
-        name=name,
+        name=full_name if options.sheet and not options.name else table_name(part.stem, options.name, reserved),
+        name_among_others=full_name,
         rows=rows,
         columns=columns,
         notes=notes.told(),
@@ -56,38 +68,39 @@ def convert(file: Path, upload: Upload) -> Converted | TableUnreadable:
     )
 
 
-def unreadable(upload: Upload, reason: str) -> TableUnreadable:
-    return TableUnreadable(message=storable(f"{quoted(upload.filename)} cannot be read: {reason}"))
-
-
-def _from_delimited(database: Database, file: Path, parquet: Path, upload: Upload, notes: Notes) -> None:
+def _from_text(database: Database, part: Part, options: ReadOptions, parquet: Path, notes: Notes) -> None:
     database.execute(files("treadle_tools.reading").joinpath("spellings.sql").read_text(encoding="utf-8"))
-    separator, names = load_cells(database, file, upload, notes)
-    chosen = tuple(filter(None, (upload.options.decimal, upload.options.date_order)))
-    surveys = [survey(database, column, name, chosen) for column, name in names.items()]
-    _write(database, f"SELECT {', '.join(typed_columns(surveys, separator, notes))} FROM cells", parquet)
+    if part.format == "json":
+        cells = load_records(
+            database, part.file, part.sheet, options.encoding, notes, named_as_lines=part.named_as_lines
+        )
+    else:
+        body, exact = _body(part, options, notes)
+        if convert_regular(database, body, partial(survey, database, options, exact), parquet, notes):
+            return
+        cells = Cells(load_cells(database, body, notes), body.layout.separator, exact)
+        body.file.unlink()
+    surveys = [survey(database, options, cells.exact, column, name) for column, name in cells.names.items()]
+    selected = ", ".join(typed.selected for typed in typed_columns(surveys, cells.separator, notes))
+    write(database, f"SELECT {selected} FROM cells", parquet, sized_like="cells")
     database.execute("DROP TABLE cells")
 
 
-def _from_parquet(database: Database, file: Path, parquet: Path, upload: Upload, notes: Notes) -> None:
+def _body(part: Part, options: ReadOptions, notes: Notes) -> tuple[Body, Mapping[str, str]]:
+    if part.sheet is None:
+        return Body.of(part.file, options, notes, named_as_table=part.named_as_table), {}
+    sheet, decimal = part.file.with_name("sheet.csv"), options.decimal or "."
+    fractional = write_sheet(part.file, part.sheet, sheet, decimal, notes)
+    as_written = options.model_copy(update={"encoding": None, "separator": ","})
+    return Body.of(sheet, as_written, notes, named_as_table=True), {f"c{place}": decimal for place in fractional}
+
+
+def _from_parquet(database: Database, part: Part, options: ReadOptions, parquet: Path, notes: Notes) -> None:
     # Writing it anew proves that every page can be read, before any query depends on that.
+    source = f"read_parquet({literal(part.file)}, hive_partitioning = false)"
     try:
-        _write(database, f"FROM read_parquet({literal(file)}, hive_partitioning = false)", parquet)
+        write(database, f"FROM {source}", parquet, sized_like=source)
     except duckdb.OutOfMemoryException:
         raise
     except duckdb.Error:
         raise Unreadable("it starts as Parquet does, but is damaged or cut short. Export it again.") from None
-
-
-def _write(database: Database, select: str, parquet: Path) -> None:
-    # A row group is held whole while it is written or read, so wide rows get smaller groups.
-    row_bytes = "avg(list_sum([16 + coalesce(strlen(cell), 0) FOR cell IN [UNPACK(COLUMNS(*)::VARCHAR)]]))"
-    [(width,)] = database.execute(f"SELECT coalesce({row_bytes}, 1) FROM (FROM ({select}) LIMIT 500)").fetchall()
-    rows = min(max(2048, int(_ROW_GROUP_BYTES / width)), 122_880)
-    copy = f"COPY ({select}) TO {literal(parquet)} (FORMAT parquet, ROW_GROUP_SIZE {rows})"
-    try:
-        database.execute(copy)
-    except duckdb.OutOfMemoryException:
-        # To keep the rows in order, threads hold what they have read until their turn. One thread need not.
-        database.execute("SET threads = 1")
-        database.execute(copy)

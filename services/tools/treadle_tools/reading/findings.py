@@ -9,6 +9,10 @@ class Unreadable(Exception):
     """Its message follows "<file name> cannot be read: ", and gives the cause and what to do."""
 
 
+class Empty(Unreadable):
+    """There is nothing in it to lose."""
+
+
 class Notes:
     def __init__(self) -> None:
         self._columns: dict[str, list[str]] = {}
@@ -22,6 +26,11 @@ class Notes:
         """A note without which a query could go wrong."""
         self.add(note, column=column)
         self._cautions.add(note)
+
+    def extend(self, other: "Notes") -> None:
+        for note, columns in other._columns.items():
+            self._columns.setdefault(note, []).extend(columns)
+        self._cautions |= other._cautions
 
     def told(self, *, only_cautions: bool = False) -> tuple[str, ...]:
         notes = [
@@ -42,8 +51,10 @@ def quoted_row(cells: Iterable[str | None]) -> str:
     return quoted(", ".join(filter(None, cells)))
 
 
-def listed(texts: Sequence[str]) -> str:
-    return ", ".join(map(quoted, texts[:8])) + (f" and {len(texts) - 8} more" if len(texts) > 8 else "")
+def listed(texts: Sequence[str], *, of: int = 0) -> str:
+    """`of` is how many there are, if `texts` holds only the first."""
+    more = max(of, len(texts)) - len(texts[:8])
+    return ", ".join(map(quoted, texts[:8])) + f" and {more:,} more" * bool(more)
 
 
 def counted(count: int, noun: str) -> str:

@@ -7,14 +7,16 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
+from itertools import accumulate, islice, zip_longest
 
-from treadle_tools.reading.findings import Notes, Unreadable, counted, listed, quoted_row
+from treadle_contracts.datasets import ReadOptions
+from treadle_tools.reading.findings import Empty, Notes, Unreadable, counted, listed, quoted_row
 
 NO_SEPARATOR = "\x1f"
 _SEPARATORS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars"}
+_NAMED = {"tab": "\t", "space": " "}
 _SAMPLE_ROWS = 500
-_MOST_COLUMNS = 2000
+MOST_COLUMNS = 2000
 _FIGURE = re.compile(r"[-+\u2212($€£]*\.?\d[\d\s.,:/'TZ+-]*(?:[eE][-+]?\d+)?[%)]?")
 
 
@@ -23,14 +25,19 @@ class Layout:
     separator: str
     header: tuple[str, ...]
     """Empty strings where it names nothing."""
-    lines_above: int
+    written: tuple[str, ...]
+    """The header's row as it stands, without the names of groups."""
+    lines_above: int = 0
     """How many lines precede the data."""
+    rows_above: int = 0
+    """Fewer, if a cell there has line breaks."""
 
 
 @dataclass(frozen=True)
 class _Row:
     cells: tuple[str, ...]
     after_blank: bool
+    number: int
     last_line: int
 
     @property
@@ -38,37 +45,74 @@ class _Row:
         return [cell for cell in self.cells if cell]
 
 
-def find_layout(head: str, notes: Notes, *, named_as_table: bool) -> Layout:
-    separator = _separator(head)
+def find_layout(head: str, options: ReadOptions, notes: Notes, *, named_as_table: bool) -> Layout:
+    separator = _NAMED.get(options.separator or "", options.separator) or _separator(head)
     if not (rows := _rows(head, separator)):
-        raise Unreadable("it has no cells with anything in them. Check that the export finished.")
-    if separator in (",", NO_SEPARATOR) and _is_prose(head, named_as_table):
-        raise Unreadable("it looks like prose, not a table. Upload a file with a header row and separated cells.")
-    if max(len(row.cells) for row in rows) > _MOST_COLUMNS:
-        raise Unreadable(f"it has more than {_MOST_COLUMNS:,} columns. Upload fewer, or upload it as Parquet.")
+        raise Empty("it has no cells with anything in them. Check that the export finished.")
+    is_guess = options.separator is None and options.header_row is None
+    if is_guess and separator in (",", NO_SEPARATOR) and _is_prose(head, named_as_table):
+        raise Unreadable("it looks like prose, not a table. If it is a table, set the option `header_row`.")
+    if max(len(row.cells) for row in rows) > MOST_COLUMNS:
+        raise Unreadable(f"it has more than {MOST_COLUMNS:,} columns. Upload fewer, or upload it as Parquet.")
     if separator == NO_SEPARATOR:
-        notes.add("No commas, semicolons, tabs or bars divide the rows, so the table has one column.")
-    elif separator != ",":
+        notes.add(
+            "No commas, semicolons, tabs or bars divide the rows, so the table has one column. "
+            "The option `separator` names another."
+        )
+    elif separator != "," and not options.separator:
         notes.add(f"Cells are separated by {_SEPARATORS[separator]}.")
 
     kinds = _column_kinds(rows)
-    place = _header_place(rows, kinds)
+    if options.header_row == 0:
+        unnamed = ("",) * max(len(row.cells) for row in rows)
+        return Layout(separator, unnamed, unnamed)
+    place = _numbered(rows, options.header_row) if options.header_row else _header_place(rows, kinds)
     header, above, below = rows[place], rows[:place], rows[place + 1 :]
-    if below and _is_data(header, kinds):
+    if not options.header_row and below and _is_data(header, kinds):
         if above:
             raise Unreadable(
                 f"its rows, such as {quoted_row(header.cells)}, have more cells than {quoted_row(above[-1].cells)} "
-                "above them. Name every column in the header, and put quotes around cells that hold the separator."
+                "above them. Name every column in the header, and put quotes around cells that hold the separator, "
+                "or set the option `header_row` or `separator`."
             )
-        notes.add(f"The first row, {quoted_row(header.cells)}, is data and not a header, so columns are numbered.")
-        return Layout(separator, ("",) * len(header.cells), 0)
+        notes.add(
+            f"The first row, {quoted_row(header.cells)}, is data and not a header, so columns are numbered. "
+            "If it is the header, set the option `header_row`."
+        )
+        unnamed = ("",) * len(header.cells)
+        return Layout(separator, unnamed, unnamed)
+    names, last = header.cells, header
+    if above and not header.after_blank and (joined := _with_groups(above[-1], header)) != names:
+        notes.add(f"The header is rows {above.pop().number} and {header.number}, whose names were joined where needed.")
+        names = joined
     if above:
         titles = listed([", ".join(row.filled) for row in above])
         notes.add(f"Skipped {counted(len(above), 'row')} above the header: {titles}.")
     if below and _is_units(below[0], kinds):
         notes.add(f"Skipped a row of units below the header: {quoted_row(below[0].cells)}.")
-        return Layout(separator, header.cells, below[0].last_line)
-    return Layout(separator, header.cells, header.last_line)
+        last = below[0]
+    return Layout(separator, names, header.cells, last.last_line, last.number)
+
+
+def _numbered(rows: Sequence[_Row], number: int) -> int:
+    for place, row in enumerate(rows):
+        if row.number == number:
+            return place
+    raise Unreadable(f"row {number} is blank or past the end. Set the option `header_row` to the row with the names.")
+
+
+def _with_groups(groups: _Row, header: _Row) -> tuple[str, ...]:
+    """The row above lends its names to the columns that have none, or that only their group tells apart."""
+    if len(groups.filled) < 2:
+        return header.cells  # A title.
+    over = [group for group, _ in zip_longest(groups.cells, header.cells, fillvalue="")][: len(header.cells)]
+    spanning = list(accumulate(over, lambda left, group: group or left))
+    repeats = Counter(header.filled)
+    unclear = {group for group, name in zip(spanning, header.cells, strict=True) if repeats[name] > 1}
+    return tuple(
+        f"{group} {name}".strip() if group in unclear and name not in ("", group) else name or own
+        for own, group, name in zip(over, spanning, header.cells, strict=True)
+    )
 
 
 def _rows(head: str, separator: str) -> list[_Row]:
@@ -76,10 +120,10 @@ def _rows(head: str, separator: str) -> list[_Row]:
     reader = csv.reader(io.StringIO(head), delimiter=separator, skipinitialspace=True)
     rows, after_blank = [], False
     with suppress(csv.Error):  # Broken quoting is reported, with its line, when the whole file is read.
-        for record in reader:
+        for number, record in enumerate(reader, 1):
             cells = tuple(cell.strip() for cell in record)
             if any(cells):
-                rows.append(_Row(cells, after_blank, reader.line_num))
+                rows.append(_Row(cells, after_blank, number, reader.line_num))
             if len(rows) == _SAMPLE_ROWS:
                 break
             after_blank = not any(cells)
@@ -154,6 +198,14 @@ def _is_units(row: _Row, kinds: dict[int, str]) -> bool:
     return _is_labels(row, kinds) and (bracketed or row.filled == _over_figures(row, kinds) != list(row.cells))
 
 
+def _completes(row: _Row, groups: _Row, kinds: dict[int, str]) -> bool:
+    """Whether it names the columns under `groups`, with words or with years that repeat from group to group."""
+    named = {place for each in (groups, row) for place, cell in enumerate(each.cells) if cell}
+    years = [cell for place, cell in enumerate(row.cells) if _kind(cell) == "year" and kinds.get(place) == "number"]
+    is_names = _is_labels(row, kinds) or (len(set(years)) < len(years) and years == _over_figures(row, kinds))
+    return is_names and named >= kinds.keys()
+
+
 def _header_place(rows: Sequence[_Row], kinds: dict[int, str]) -> int:
     def spans(row: _Row) -> bool:
         return len(row.filled) * 2 > len(kinds) or (not row.cells[0] and len(row.filled) == len(kinds) - 1 > 0)
@@ -168,7 +220,7 @@ def _header_place(rows: Sequence[_Row], kinds: dict[int, str]) -> int:
     header, below = rows[first], rows[first + 1 : first + 2]
     # Names of groups, with gaps or repeats, may stand over the names of the columns.
     is_grouping = len(set(header.filled)) < len(kinds) - (not header.cells[0])
-    if is_grouping and below and len(below[0].filled) >= len(kinds) and _is_labels(below[0], kinds):
+    if is_grouping and below and _completes(below[0], header, kinds):
         return first + 1
     # A header with few names was taken for a title.
     if first and _is_data(header, kinds) and len(rows[first - 1].cells) == len(header.cells):

@@ -3,15 +3,20 @@
 import math
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
-from treadle_tools.engine import Database
+from treadle_contracts.datasets import Column
+from treadle_tools.engine import Database, literal
+from treadle_tools.reading.body import Body
 from treadle_tools.reading.findings import Notes, counted, quoted, quoted_row
 
-_FOOTNOTE = re.compile(r"(sources?|notes?)\s*:|[*#©†] ?\w+ |```|\(\d+ rows?", re.IGNORECASE)
+_FOOTNOTE = re.compile(r"(sources?|notes?)\s*:|[*#©†‡¹²³]+ ?\w+ |[(\[]\w[)\]] \w+ |```|\(\d+ rows?", re.IGNORECASE)
 _TOTAL = re.compile(r"((grand )?totals?|totale|totaal|sum|summe|gesamt|итого|合计|合計)\s*:?", re.IGNORECASE)
+_SUBTOTAL = r"(?i)(.* )?(sub-? ?)?totals?:?|(sub-? ?)?total\b.*|(zwischen)?summe|gesamt|итого|[合小][计計]"
 
 
-def drop_margins(database: Database, columns: Sequence[str], header: Sequence[str], notes: Notes) -> None:
+def drop_margins(database: Database, body: Body, notes: Notes) -> None:
+    columns, header = body.columns, body.layout.written
     if len(columns) == 1:
         return  # Nothing sets such rows apart from the data.
     is_header = " AND ".join(f"{column} IS NOT DISTINCT FROM ?" for column in columns)
@@ -19,7 +24,9 @@ def drop_margins(database: Database, columns: Sequence[str], header: Sequence[st
         f"DELETE FROM cells WHERE {is_header}", [name or None for name in header]
     ).fetchall()
     if repeats:
-        notes.add(f"Skipped {counted(repeats, 'repeat')} of the header.")
+        notes.add(
+            f"Skipped {counted(repeats, 'repeat')} of the header ({body.where(lambda row: tuple(row) == header)})."
+        )
 
     last = database.execute(
         f"SELECT rowid, short, {', '.join(columns)} FROM cells "
@@ -27,11 +34,19 @@ def drop_margins(database: Database, columns: Sequence[str], header: Sequence[st
     ).fetchall()
     for row_id, short, *cells in last[:-1]:
         first, *others = filter(None, cells)
-        if cells[0] and not others and (_FOOTNOTE.match(first) or (short and len(first.split()) > 3)):
+        if (
+            cells[0]
+            and not others
+            and _is_footnote(first, set_apart=short or (len(columns) > 2 and first.endswith(".")))
+        ):
             notes.add(f"Skipped a footnote: {quoted(first)}.")
         elif not any(_TOTAL.fullmatch(cell) for cell in (first, *others[:1])):
+            if not others and len(columns) > 2:
+                notes.caution(f"The last row holds only {quoted(first)}. It was kept, and may be a footnote.")
             break
-        elif any(_adds_up(database, column, row_id) for column, cell in zip(columns, cells, strict=True) if cell):
+        elif not others or any(
+            _adds_up(database, column, row_id) for column, cell in zip(columns, cells, strict=True) if cell
+        ):
             notes.add(f"Skipped a row of totals: {quoted_row(cells)}.")
         else:
             notes.caution(
@@ -39,6 +54,31 @@ def drop_margins(database: Database, columns: Sequence[str], header: Sequence[st
             )
             break
         database.execute("DELETE FROM cells WHERE rowid = ?", [row_id])
+
+
+def may_be_margin(cells: Sequence[str | None]) -> bool:
+    filled = [cell for cell in cells if cell]
+    return len(cells) > 1 and (len(filled) < 2 or any(map(_TOTAL.fullmatch, filled)))
+
+
+def note_subtotals(database: Database, parquet: Path, columns: Sequence[Column], notes: Notes) -> None:
+    """Rows among the data that are named like totals stay, since only the file's owner can tell what they sum."""
+    labels = [(place, column.name) for place, column in enumerate(columns, 1) if column.type == "VARCHAR"]
+    for place, name in labels[:2] if len(labels) < len(columns) else ():
+        [(rows, example)] = database.execute(
+            f"SELECT count(*), min(label) FROM (SELECT #{place} AS label FROM read_parquet({literal(parquet)}, "
+            "hive_partitioning = false)) WHERE strlen(label) < 40 AND regexp_full_match(label, ?)",
+            [_SUBTOTAL],
+        ).fetchall()
+        if rows:
+            notes.caution(
+                f"{counted(rows, 'row')} such as {quoted(example)} may total other rows, and would count twice in a sum.",
+                column=name,
+            )
+
+
+def _is_footnote(text: str, *, set_apart: bool) -> bool:
+    return bool(_FOOTNOTE.match(text)) or (set_apart and len(text.split()) > 3)
 
 
 def _adds_up(database: Database, column: str, row_id: int) -> bool:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Container, Sequence
-from pathlib import PureWindowsPath
 
 from anyascii import anyascii
 
@@ -10,10 +9,9 @@ from treadle_tools.engine import Database
 from treadle_tools.reading.findings import Notes, quoted
 
 
-def table_name(filename: str, chosen: str | None, reserved: Container[str]) -> str:
+def table_name(words: str, chosen: str | None, reserved: Container[str]) -> str:
     """A name that SQL takes without quotes."""
-    stem = PureWindowsPath(filename).stem  # It knows both kinds of slash.
-    name = chosen or "_".join(re.findall("[a-z0-9]+", anyascii(stem).lower())) or "data"
+    name = chosen or "_".join(re.findall("[a-z0-9]+", anyascii(words).lower())) or "data"
     if name[0].isdigit():
         name = f"data_{name}"
     return f"{name}_data" if name in reserved else name[:63]

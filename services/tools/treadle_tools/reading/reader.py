@@ -1,14 +1,28 @@
-"""Carries out `ReadTable`: fetches the upload, has a worker convert it, and stores the Parquet file."""
+"""Carries out `ReadTable`: fetches the upload, has a worker convert each part, and stores the Parquet files."""
 
+import logging
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
+from typing import TypeVar
 
-from treadle_contracts.datasets import ReadTable, Table, TableRead, TableUnreadable
+from treadle_contracts.datasets import ReadTable, Table, TableRead, TableUnreadable, Upload
+from treadle_contracts.values import storable
 from treadle_runtime.blobs import Blobs
 from treadle_runtime.executor import Job
 from treadle_tools.disk import Disk
-from treadle_tools.reading.convert import MEMORY_MB, TOO_LARGE, convert, unreadable
-from treadle_tools.workers.pool import OutOfMemory, Workers
+from treadle_tools.reading.convert import MEMORY_MB, TOO_LARGE, Converted, convert
+from treadle_tools.reading.findings import Unreadable
+from treadle_tools.reading.parts import find_parts
+from treadle_tools.reading.tables import Outcome, tables_of
+from treadle_tools.workers.pool import OutOfMemory, WorkerFailed, Workers
+
+logger = logging.getLogger(__name__)
+T = TypeVar("T")
+
+EXPANSION = 4
+"""An upload may unpack to this many times `max_upload_bytes`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,21 +30,56 @@ class Reader:
     workers: Workers
     disk: Disk
     blobs: Blobs
+    max_upload_bytes: int
 
     async def read(self, job: Job[ReadTable]) -> TableRead | TableUnreadable:
         tenant, upload = job.thread.tenant, job.work.upload
         async with self.disk.scratch() as folder:
             await self.blobs.save(tenant, upload.file, folder / "upload")
-            try:
-                # Half as much again, for the text in hand and what DuckDB does not count.
-                read = await self.workers.run(partial(convert, folder / "upload", upload), memory_mb=MEMORY_MB * 3 // 2)
-            except OutOfMemory:
-                return unreadable(upload, TOO_LARGE)
-            if isinstance(read, TableUnreadable):
-                return read
-            blob = await self.blobs.put_file(tenant, read.parquet)
-            await self.disk.keep(tenant, blob, read.parquet)
-        table = Table(
-            name=read.name, rows=read.rows, columns=read.columns, parquet=blob, notes=read.notes, cautions=read.cautions
+            tables = await read_tables(self.workers, folder / "upload", upload, self.max_upload_bytes * EXPANSION)
+            if isinstance(tables, TableUnreadable):
+                return tables
+            first, *others = [await self._store(tenant, table) for table in tables]
+        return TableRead(table=first, others=tuple(others))
+
+    async def _store(self, tenant: str, table: Converted) -> Table:
+        blob = await self.blobs.put_file(tenant, table.parquet)
+        await self.disk.keep(tenant, blob, table.parquet)
+        return Table(
+            name=table.name,
+            rows=table.rows,
+            columns=table.columns,
+            parquet=blob,
+            notes=storable(table.notes),
+            cautions=storable(table.cautions),
         )
-        return TableRead(table=table)
+
+
+async def read_tables(
+    workers: Workers, file: Path, upload: Upload, most_bytes: int
+) -> list[Converted] | TableUnreadable:
+    """`file` is alone in a folder, which takes the results. A part that costs its worker's life loses no other."""
+    parts = await _attempt(workers, partial(find_parts, file, upload, most_bytes))
+    if isinstance(parts, Unreadable):
+        return tables_of(upload, [("", parts)])
+    outcomes: list[Outcome] = []
+    for number, part in enumerate(parts):
+        converting = partial(convert, part, upload.options, file.with_name(f"table_{number}.parquet"))
+        outcomes.append((part.place, Unreadable(part.fault) if part.fault else await _attempt(workers, converting)))
+    return tables_of(upload, outcomes)
+
+
+async def _attempt(workers: Workers, call: Callable[[], T]) -> T | Unreadable:
+    """A worker that fails twice has failed because of the file: calamine aborts on a sheet that it cannot hold."""
+    for _ in range(2):
+        try:
+            # More than DuckDB's share, for the text in hand and what DuckDB does not count.
+            return await workers.run(call, memory_mb=MEMORY_MB * 5 // 4)
+        except OutOfMemory:
+            return Unreadable(TOO_LARGE)
+        except WorkerFailed:
+            logger.exception("A worker failed to read an upload")
+    return Unreadable(
+        "the reader failed on it, and the service's log says how. If it is a sheet, delete any stray cells far from "
+        "the table, or save it as CSV."
+    )

@@ -13,6 +13,8 @@ MISSING = (
 """In lower case: what stands for no value among numbers, dates and booleans."""
 _MISSING_IN_TEXT = frozenset({"N/A", "n/a", "#N/A", "NULL", "\\N"})
 _MISSING_IF_SEEN = frozenset({"NA", "NaN", "nan", "null"})
+LIMIT = r"(?i:[<>≤≥]=? ?-?[.,]?\d[\d.,]*(?:e-?\d+)?|<? ?(?:n\.?d\.?|n/d|bdl|bql|lod|loq|mdl|not detected|trace))"
+"""What a laboratory reports for an amount beyond what it can measure."""
 
 _WHOLE = r"(?:0|[1-9]\d*)"  # 007 is a code.
 _EXPONENT = r"(?:[eE][-+]?\d{1,3})?"

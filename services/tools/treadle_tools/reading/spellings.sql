@@ -27,4 +27,4 @@ CREATE MACRO is_numbered(v) AS regexp_matches(v, '^\d\d?[-/.]\d');
 CREATE MACRO day_first(v) AS if(is_numbered(v), numbered_day_first(v), unmistakable(v)) + time_of(v);
 CREATE MACRO month_first(v) AS if(is_numbered(v), numbered_month_first(v), unmistakable(v)) + time_of(v);
 
-CREATE MACRO with_offset(v) AS regexp_replace(v, ' ([-+]\d\d)', '\1');
+CREATE MACRO with_offset(v) AS if(contains(v, ' '), regexp_replace(v, ' ([-+]\d\d)', '\1'), v);

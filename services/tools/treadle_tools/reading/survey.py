@@ -1,10 +1,12 @@
 """Measures which spellings a column of `cells` fits. A sample only suggests them; every cell is then checked."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 
+from treadle_contracts.datasets import ReadOptions
 from treadle_tools.engine import Database
-from treadle_tools.reading.spellings import MISSING, Spelling, spellings, symbol_of
+from treadle_tools.reading.spellings import LIMIT, MISSING, Spelling, spellings, symbol_of
 
 _SAMPLE_CELLS = 1000
 _FEW_VALUES = 100
@@ -40,10 +42,15 @@ class Survey:
     """A cell that those two read differently."""
     misfit: Misfit | None = None
     """What keeps a column of mostly numbers or dates from being one."""
+    limits: Misfit | None = None
+    """Its cells such as <0.005 or ND, if the rest are mostly numbers."""
+    exact: bool = False
+    """The file stored it as numbers."""
 
 
-def survey(database: Database, column: str, name: str, chosen: tuple[str, ...]) -> Survey:
-    """`chosen` holds the values of the upload's options, which rule out their rivals."""
+def survey(database: Database, options: ReadOptions, exact: Mapping[str, str], column: str, name: str) -> Survey:
+    """The upload's options, and the decimal marks in `exact`, rule out their rivals."""
+    chosen = [choice for choice in (exact.get(column, options.decimal), options.date_order) if choice]
     markers = dict(
         database.execute(
             f"SELECT {column}, count(*) FROM cells WHERE strlen({column}) < 8 AND lower({column}) IN ? GROUP BY 1",
@@ -59,11 +66,18 @@ def survey(database: Database, column: str, name: str, chosen: tuple[str, ...]) 
         found = [probe.check(spelling) for spelling in allowed if _suggested(spelling, sample)]
         if fits := tuple(fit for fit in found if isinstance(fit, Fit)):
             disputed = probe.disputed(*(fit.spelling for fit in fits)) if len(fits) > 1 else None
-            return Survey(column, name, sample, markers, fits, disputed)
+            return Survey(column, name, sample, markers, fits, disputed, exact=column in exact)
         misfits += [misfit for misfit in found if isinstance(misfit, Misfit)]
+    limits = probe.limits() if _is_measured(sample) else None
     if len(set(sample)) <= _FEW_VALUES:
         sample = probe.cells(f"SELECT DISTINCT v FROM {values} ORDER BY v LIMIT {_SAMPLE_CELLS}")
-    return Survey(column, name, sample, markers, misfit=min(misfits, key=lambda misfit: misfit.cells, default=None))
+    misfit = min(misfits, key=lambda misfit: misfit.cells, default=None)
+    return Survey(column, name, sample, markers, misfit=misfit, limits=limits)
+
+
+def _is_measured(sample: tuple[str, ...]) -> bool:
+    figure = re.compile(rf"{LIMIT}|-?[.,]?\d[\d.,]*")
+    return sum(bool(figure.fullmatch(cell)) for cell in sample) * 2 > len(sample)
 
 
 def _suggested(spelling: Spelling, sample: tuple[str, ...]) -> bool:
@@ -100,6 +114,13 @@ class _Probe:
         if type_ := (_number_type(*measures) if spelling.kind == "number" else measures[0]):
             return Fit(spelling, type_, example)
         return Misfit("number of at most 38 digits", 1, example)
+
+    def limits(self) -> Misfit | None:
+        [(cells, example)] = self.database.execute(
+            f"SELECT count(*), min(v) FROM {self.values} WHERE regexp_full_match(v, $pattern)",
+            {"markers": self.markers, "pattern": LIMIT},
+        ).fetchall()
+        return Misfit("number", cells, example) if cells else None
 
     def disputed(self, one: Spelling, other: Spelling) -> str | None:
         differ = f"{one.macro}(v) <> {other.macro}(v)"

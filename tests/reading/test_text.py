@@ -1,16 +1,12 @@
 """A file as people save it gives the table that a clean one does, or a message that names the cause."""
 
-from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
 import duckdb
 import pytest
 
-from treadle_contracts.datasets import ReadOptions, TableUnreadable, Upload
-from treadle_contracts.values import Blob
-from treadle_tools.reading.convert import Converted, convert
-from treadle_tools.reading.names import table_name
+from treadle_contracts.datasets import TableUnreadable
 
 CLEAN = 'name,born,paid\nNúñez,1990-03-25,1234.5\n"Bo, Jr",1985-11-02,-12\nCy,2001-07-14,\n'
 TABLE = {
@@ -18,37 +14,6 @@ TABLE = {
     "born": [date(1990, 3, 25), date(1985, 11, 2), date(2001, 7, 14)],
     "paid": [1234.5, -12, None],
 }
-
-
-@dataclass
-class Read:
-    table: Converted
-    columns: dict[str, list]
-    types: dict[str, str]
-    notes: str
-
-
-@pytest.fixture
-def attempt(tmp_path_factory):
-    def attempt(content: str | bytes, filename="people.csv", **options):
-        file = tmp_path_factory.mktemp("it's k=v") / "upload"
-        file.write_bytes(content.encode() if isinstance(content, str) else content)
-        return convert(file, Upload(filename=filename, file=Blob(sha256="", size=0), options=ReadOptions(**options)))
-
-    return attempt
-
-
-@pytest.fixture
-def read(attempt):
-    def read(*arguments, **options) -> Read:
-        table = attempt(*arguments, **options)
-        assert isinstance(table, Converted), table.message
-        rows = duckdb.execute("FROM read_parquet(?, hive_partitioning = false)", [str(table.parquet)]).fetchall()
-        assert table.rows == len(rows)
-        columns = {column.name: [row[place] for row in rows] for place, column in enumerate(table.columns)}
-        return Read(table, columns, {column.name: column.type for column in table.columns}, "\n".join(table.notes))
-
-    return read
 
 
 def test_a_clean_file_is_measured_and_needs_no_notes(read):
@@ -173,9 +138,12 @@ NO_TABLE = {
     "no rows below 'a, b'": b"a,b\n",
     "an image": b"\x89PNG\r\n\x1a\n" + bytes(40),
     "a PDF": b"%PDF-1.7\n",
-    "Excel workbook": b"PK\x03\x04" + bytes(40),
+    "damaged or cut short. Pack": b"PK\x03\x04" + bytes(40),
     "compressed": b"\x1f\x8b\x08",
-    "JSON": b'[{"a": 1, "b": 2},\n{"a": 3, "b": 4}]',
+    "other than a workbook": b"\xd0\xcf\x11\xe0" + bytes(600),
+    "RAR": b"Rar!\x1a",
+    "not valid JSON": b'[{"a": 1, "b": 2},\n{"a": 3, "b"',
+    "name no columns": b"[[1, 2], [3, 4]]",
     "HTML": b"<!DOCTYPE html>\n<p>Sign in</p>",
     "binary data": bytes(range(32)) * 9,
     "prose": b"Dear Ana, thank you for the letter.\nIt came on Monday, and I read it twice.\n",
@@ -213,6 +181,7 @@ def test_parquet_keeps_its_types_whatever_the_file_is_called(read, tmp_path):
     ("filename", "name"),
     [
         ("C:\\Users\\Ana\\Sales Q1 (final).CSV", "sales_q1_final"),
+        ("sales.csv.gz", "sales"),
         ("2024.csv", "data_2024"),
         ("Продажи.csv", "prodazhi"),
         ("销售.tsv", "xiaoshou"),
@@ -220,5 +189,5 @@ def test_parquet_keeps_its_types_whatever_the_file_is_called(read, tmp_path):
         ("x" * 99, "x" * 63),
     ],
 )
-def test_a_table_is_named_after_its_file(filename, name):
-    assert table_name(filename, None, reserved=()) == name
+def test_a_table_is_named_after_its_file(read, filename, name):
+    assert read("n\n1\n", filename).table.name == name

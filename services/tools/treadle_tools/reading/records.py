@@ -1,0 +1,152 @@
+"""Loads JSON or JSON Lines into the table `cells`: a row for each object, and a column for each path to a value."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from treadle_tools.engine import Database, connect, literal
+from treadle_tools.reading.cells import Cells
+from treadle_tools.reading.findings import Empty, Notes, Unreadable, counted, listed, quoted
+from treadle_tools.reading.layout import MOST_COLUMNS
+from treadle_tools.reading.names import column_names
+from treadle_tools.reading.text import chunks
+
+Keys = tuple[str, ...]
+
+_LARGEST_OBJECT_MB = 64
+_DEEPEST = 5
+_AS_RECORDS = 'Save it as a list of objects, one for each row (in pandas, orient="records").'
+_TOO_LARGE = f"one of its objects is over {_LARGEST_OBJECT_MB} MB. Save the rows as a bare list, or as JSON Lines."
+
+
+def lists_in(file: Path, encoding: str | None) -> list[str | None]:
+    """Pointers to the lists of objects, if the file is one object that wraps some. None stands for the whole file."""
+    head = next(chunks(file, encoding, Notes())).lstrip()
+    if head.startswith("[") or re.match(r"\{.*\}\s*\n\s*\{", head):
+        return [None]
+    with connect(memory_mb=1024) as database:
+        _load(database, file, file.with_name("wrapped.json"), encoding, Notes())
+        [(shape,), *more] = database.execute("SELECT json_structure(json) FROM records LIMIT 2").fetchall()
+        pointers = [] if more else [_pointer(keys) for keys, kind in _leaves(_parsed(shape)) if kind == "list"]
+        holds_objects = (
+            "SELECT p FROM records, unnest(?::VARCHAR[]) AS t(p) WHERE json_type(json, p || '/0') = 'OBJECT'"
+        )
+        found = {pointer for (pointer,) in database.execute(holds_objects, [pointers]).fetchall()}
+    return [*(pointer for pointer in pointers if pointer in found)] or [None]
+
+
+def load_records(
+    database: Database, file: Path, pointer: str | None, encoding: str | None, notes: Notes, *, named_as_lines: bool
+) -> Cells:
+    _load(database, file, file.with_name("body.json"), encoding, notes)
+    if pointer:
+        _unwrap(database, pointer, notes)
+    _keep_objects(database, notes)
+    kinds = _kinds(database)
+    if not kinds:
+        raise Empty("it has no objects with anything in them. Check that the export finished.")
+    pointers = ", ".join(literal(_pointer(keys)) for keys in kinds)
+    columns = {f"c{place}": keys for place, keys in enumerate(kinds, 1)}
+    cells = ", ".join(f"nullif(trim(found[{column[1:]}]), '') AS {column}" for column in columns)
+    [(rows,)] = database.execute(
+        f"CREATE TABLE cells AS SELECT {cells} FROM (SELECT json ->> [{pointers}] AS found FROM records)"
+    ).fetchall()
+    database.execute("DROP TABLE records")
+
+    names = dict(zip(columns, column_names(["_".join(keys) for keys in kinds], notes), strict=True))
+    for column, keys in columns.items():
+        if len(keys) > 1:
+            notes.add("nested objects were spread over columns, named by their path.", column=names[column])
+        if kinds[keys] & {"list", "object"}:
+            notes.caution("lists and objects were kept as JSON text, which `json_each` opens.", column=names[column])
+    if rows == 1 and len(kinds) > 1 and not (pointer or named_as_lines):
+        notes.caution(f"The file holds one object, and was read as one row. If it is a table: {_AS_RECORDS}")
+    return Cells(names, exact={column: "." for column, keys in columns.items() if "DOUBLE" in kinds[keys]})
+
+
+def _load(database: Database, file: Path, body: Path, encoding: str | None, notes: Notes) -> None:
+    with body.open("w", encoding="utf-8") as written:
+        written.writelines(chunks(file, encoding, notes))
+    is_list = next(chunks(body, None, notes)).lstrip().startswith("[")
+    # Buffers are sized for the largest object allowed, and the items of a list are seldom large.
+    largest = min(body.stat().st_size + 1024, (16 if is_list else _LARGEST_OBJECT_MB) * 2**20)
+    try:
+        database.execute(
+            f"""CREATE TABLE records AS FROM read_json_objects(
+                {literal(body)}, format = '{"array" if is_list else "unstructured"}', maximum_object_size = {largest},
+                compression = 'uncompressed', hive_partitioning = false
+            )"""
+        )
+    except duckdb.InvalidInputException as error:
+        if "maximum_object_size" in str(error):
+            raise Unreadable(_TOO_LARGE) from None
+        # DuckDB numbers the value after the one at fault.
+        found = re.search(r"record/value (\d+): ([^.\n]*)", str(error))
+        where = f" ({found[2]}, near value {max(1, int(found[1]) - 1):,})" if found else ""
+        raise Unreadable(f"it is not valid JSON or JSON Lines{where}. Mend it, or export it again.") from None
+    finally:
+        body.unlink()
+
+
+def _unwrap(database: Database, pointer: str, notes: Notes) -> None:
+    [(shape,)] = database.execute("SELECT json_structure(json) FROM records").fetchall()
+    if others := ["/".join(keys) for keys, _ in _leaves(_parsed(shape)) if _pointer(keys) != pointer]:
+        notes.add(f"What lies outside the list is not in this table: {listed(others)}.")
+    items = f"unnest(json_extract(json -> {literal(pointer)}, '$[*]'))"
+    database.execute(f"CREATE OR REPLACE TABLE records AS SELECT {items} AS json FROM records")
+
+
+def _keep_objects(database: Database, notes: Notes) -> None:
+    [(nulls, first_null, other)] = database.execute(
+        """SELECT count_if(empty), min(rowid) FILTER (empty), arg_min(left(json, 100), rowid) FILTER (NOT empty)
+        FROM (SELECT rowid, json, coalesce(json = 'null', true) AS empty FROM records)
+        WHERE empty OR NOT starts_with(json, '{')"""
+    ).fetchall()
+    if other:
+        raise Unreadable(f"it is JSON that lists values such as {quoted(other)}, which name no columns. {_AS_RECORDS}")
+    if nulls:
+        notes.add(f"Skipped {counted(nulls, 'null')} among the objects. The first is item {first_null + 1:,}.")
+        database.execute("DELETE FROM records WHERE coalesce(json = 'null', true)")
+
+
+def _kinds(database: Database) -> dict[Keys, set[str]]:
+    """What each path leads to, over every record, in the order in which the paths first occur."""
+    kinds: dict[Keys, set[str]] = {}
+    database.execute("SELECT json_structure(json) FROM records GROUP BY 1 ORDER BY min(rowid)")
+    while shapes := database.fetchmany(1000):
+        for (shape,) in shapes:
+            for keys, kind in _leaves(_parsed(shape)):
+                kinds.setdefault(keys, set()).add(kind)
+            if len(kinds) > MOST_COLUMNS:
+                raise Unreadable(f"its objects have more than {MOST_COLUMNS:,} different keys. {_AS_RECORDS}")
+    parents = {keys[:length] for keys in kinds for length in range(len(keys))}
+    # An object that is null in some records needs no column beside those of its keys.
+    return {keys: found for keys, found in kinds.items() if keys and (keys not in parents or found != {"NULL"})}
+
+
+def _parsed(shape: str) -> Any:
+    try:
+        return json.loads(shape)
+    except RecursionError:
+        raise Unreadable("its values are nested hundreds deep. Export it with less nesting.") from None
+
+
+def _leaves(shape: Any, keys: Keys = ()) -> Iterator[tuple[Keys, str]]:
+    match shape:
+        case dict() if shape and len(keys) < _DEEPEST:
+            for key, inner in shape.items():
+                yield from _leaves(inner, (*keys, key))
+        case dict():
+            yield keys, "object"
+        case list():
+            yield keys, "list"
+        case _:
+            yield keys, shape
+
+
+def _pointer(keys: Keys) -> str:
+    return "".join("/" + key.replace("~", "~0").replace("/", "~1") for key in keys)
