@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, TypeAdapter
 
+from treadle_contracts.cards.conversation import ApprovalCard, DatasetCard, ReviewCard
 from treadle_contracts.conversations import events
 from treadle_contracts.frames import Channel, Frame, FrameType, Verb
 from treadle_contracts.plans import PLAN
@@ -69,17 +70,16 @@ def display(event: Tagged) -> list[Frame]:
 def _of_turn(event: Tagged) -> list[Frame]:
     match event:
         case events.DatasetAttached(dataset_id=dataset_id, table=table) if dataset_id:
-            data = table.model_dump(mode="json", exclude={"parquet"})
-            return [_card(None, dataset_id, Card(type="dataset", data=data))]
+            return [_card(None, dataset_id, DatasetCard(**dict(table) | {"id": dataset_id}).card())]
         case events.MessageAccepted(turn_id=own, steers=steers):
-            data = {"turn_id": steers or own, "status": "steering" if steers else "accepted", "text": event.text}
+            data: Json = {"turn_id": steers or own, "status": "steering" if steers else "accepted", "text": event.text}
             data["images"] = [image.model_dump() for image in event.images]
             return [Frame(type="status", channel="chat", display_id=f"{own}.user", data=data)]
         case events.TurnStarted(turn_id=turn_id):
             return [_meta("busy", turn_id)]
         case events.AnswerChecked(turn_id=turn_id, check="review"):
-            review = {"verdict": event.verdict, "findings": list(event.findings), "revising": bool(event.feedback)}
-            return [_card(turn_id, f"{turn_id}.review", Card(type="review", data=review))]
+            review = ReviewCard(verdict=event.verdict, findings=event.findings, revising=bool(event.feedback))
+            return [_card(turn_id, f"{turn_id}.review", review.card())]
         case events.AnswerChecked(turn_id=turn_id, verdict="failed"):
             return [_notice("warning", turn_id, f"{event.check}_failed", "; ".join(event.findings))]
         case events.AnswerRated(turn_id=turn_id):
@@ -127,9 +127,9 @@ def _of_tool(event: Tagged) -> list[Frame]:
         case events.ToolCallFinished():
             return _result(event)
         case events.ApprovalRequested():
-            return [_approval(event, "append", {"status": "pending"})]
+            return [_approval(event, "append")]
         case events.ApprovalDecided():
-            return [_approval(event, "update", {})]
+            return [_approval(event, "update")]
         case events.PolicyBreached(rule=rule):
             details = {"rule": rule.name, "failure_mode": rule.failure_mode, "call_id": event.call_id}
             return [_notice("warning", event.turn_id, f"policy_{rule.severity}", event.message, **details)]
@@ -221,9 +221,9 @@ def _card(turn_id: str | None, display_id: str, card: Card) -> Frame:
     )
 
 
-def _approval(event: events.ApprovalRequested | events.ApprovalDecided, verb: Verb, more: Json) -> Frame:
-    fields = event.model_dump(mode="json", exclude={"type", "turn_id"}, exclude_none=True) | more
-    card = _card(event.turn_id, f"{event.call_id}.approval", Card(type="approval", data=fields))
+def _approval(event: events.ApprovalRequested | events.ApprovalDecided, verb: Verb) -> Frame:
+    fields = ApprovalCard(**dict(event)).model_dump(mode="json", exclude_none=True)
+    card = _card(event.turn_id, f"{event.call_id}.approval", Card(type=ApprovalCard.card_type, data=fields))
     return card.model_copy(update={"verb": verb, "priority": "high"})
 
 

@@ -6,12 +6,15 @@ from fastapi import FastAPI
 
 from treadle_contracts.problems import Problem
 from treadle_gateway.agents.routes import router as agents
+from treadle_gateway.cards.routes import router as cards
 from treadle_gateway.conversations.erasure import router as erasure
 from treadle_gateway.conversations.history import router as history
 from treadle_gateway.conversations.images import router as images
 from treadle_gateway.conversations.routes import router as conversations
 from treadle_gateway.datasets.routes import router as datasets
+from treadle_gateway.datasets.rows import router as rows
 from treadle_gateway.dead_letters.routes import router as dead_letters
+from treadle_gateway.files.routes import router as files
 from treadle_gateway.http.errors import answer_errors_with_problems
 from treadle_gateway.identity.routes import router as identity
 from treadle_gateway.mcp.routes import router as mcp
@@ -53,6 +56,9 @@ def create_api() -> FastAPI:
         dead_letters,
         mcp,
         datasets,
+        rows,
+        files,
+        cards,
         schedules,
         sources,
         identity,

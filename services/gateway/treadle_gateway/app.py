@@ -10,6 +10,7 @@ from treadle_contracts.identity import CreateTenant
 from treadle_contracts.queries import Ping
 from treadle_contracts.threads import Input
 from treadle_gateway.api import create_api
+from treadle_gateway.files.links import Links
 from treadle_gateway.gateway import Gateway
 from treadle_gateway.http.limits import BodyLimit
 from treadle_gateway.identity.keys import SYSTEM_ADMIN, Keys
@@ -31,6 +32,7 @@ async def wire(service: Service) -> FastAPI:
     gateway = Gateway(
         service=service,
         keys=Keys(database, service.settings.admin_key),
+        links=Links(database),
         tenants=Host(service, TENANT),
         ownership=Ownership(service),
         commands=Commands(service),

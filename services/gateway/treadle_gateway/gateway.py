@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from treadle_contracts.identity import CreateTenant, TenantCreated
+from treadle_gateway.files.links import Links
 from treadle_gateway.identity.keys import Keys
 from treadle_gateway.threads.feed import Feed
 from treadle_gateway.threads.ownership import Ownership
@@ -16,6 +17,7 @@ from treadle_runtime.service import Service
 class Gateway:
     service: Service
     keys: Keys
+    links: Links
     tenants: Host[bool, CreateTenant, TenantCreated]
     ownership: Ownership
     commands: Commands

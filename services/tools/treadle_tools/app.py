@@ -6,18 +6,25 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from treadle_contracts.datasets import ReadTable
+from treadle_contracts.downloads import ReadRows
 from treadle_runtime.commands import Commands
 from treadle_runtime.database import Database
 from treadle_runtime.owner import Owner
 from treadle_runtime.process import run
 from treadle_runtime.service import Service
 from treadle_tools.catalog import Catalog
+from treadle_tools.charts.studio import Studio
+from treadle_tools.charts.tool import chart_tool
 from treadle_tools.custom.source import CustomTools
 from treadle_tools.disk import Disk
 from treadle_tools.echo import ECHO
+from treadle_tools.exports.tool import Exporter
 from treadle_tools.labelling.tools import LabellingTools
+from treadle_tools.maps.tool import map_tool
 from treadle_tools.mcp.source import McpTools
 from treadle_tools.modelling.tools import ModellingTools
+from treadle_tools.paging import Pager
+from treadle_tools.profiling.tool import Profiler
 from treadle_tools.reading.reader import Reader
 from treadle_tools.review.tool import Reviewer
 from treadle_tools.sandbox.tools import code_tools
@@ -54,9 +61,15 @@ async def wire(service: Service) -> None:
     custom, mcp = CustomTools.load(service, selector), McpTools(service, selector)
     database = await Database.open(service, Path(__file__).with_name("migrations"))
     owner = Owner(service, database)
+    studio = Studio(selector, analysis)
+    service.answer(ReadRows, Pager(catalog, Bounded(workers, limits)).page)
     await service.offer(
         ECHO,
         *SqlTools(selector).tools(),
+        Profiler(selector, analysis).tool(),
+        chart_tool(studio),
+        map_tool(studio),
+        Exporter(selector, analysis).tool(),
         *await host_sources(service, database, owner, selector, analysis),
         *ModellingTools(selector, analysis).tools(),
         *LabellingTools(selector, analysis).tools(),

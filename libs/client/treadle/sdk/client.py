@@ -3,9 +3,11 @@ from typing import Self
 
 from treadle.sdk.agents import Agents
 from treadle.sdk.approvals import Approvals
+from treadle.sdk.cards import Cards
 from treadle.sdk.conversations import Conversations
 from treadle.sdk.datasets import Datasets
 from treadle.sdk.dead_letters import DeadLetters
+from treadle.sdk.files import Files
 from treadle.sdk.identity import Keys, Tenants
 from treadle.sdk.jobs import Jobs
 from treadle.sdk.schedules import Schedules
@@ -31,9 +33,11 @@ class Client:
         self._transport = Transport(url.strip(), api_key.strip(), retry_seconds)
         self.agents = Agents(self._transport)
         self.approvals = Approvals(self._transport)
+        self.cards = Cards(self._transport)
         self.conversations = Conversations(self._transport)
         self.datasets = Datasets(self._transport)
         self.dead_letters = DeadLetters(self._transport)
+        self.files = Files(self._transport)
         self.jobs = Jobs(self._transport)
         self.keys = Keys(self._transport)
         self.schedules = Schedules(self._transport)

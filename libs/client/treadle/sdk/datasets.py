@@ -1,15 +1,19 @@
 import asyncio
+import io
 import os
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from pathlib import Path
-from typing import IO, Literal
+from typing import Literal
 
 from treadle.sdk.errors import TreadleError, failure
 from treadle.sdk.threads import Threads
 from treadle.sdk.transport import POLL_SECONDS, Transport, parse, segment
 from treadle_contracts.api import Dataset
 from treadle_contracts.problems import Problem
-from treadle_contracts.values import Page
+from treadle_contracts.values import Json, Page
+
+OnProgress = Callable[[int, int], None]
+"""Takes the bytes sent so far, and the file's size. A retry starts again from none."""
 
 
 class Datasets:
@@ -25,20 +29,31 @@ class Datasets:
         encoding: str | None = None,
         decimal: Literal[".", ","] | None = None,
         date_order: Literal["dmy", "mdy"] | None = None,
+        separator: str | None = None,
+        header_row: int | None = None,
+        sheet: str | None = None,
+        on_progress: OnProgress | None = None,
         idempotency_key: str | None = None,
     ) -> Dataset:
-        """Stream a file from disk, and wait until it is a table."""
+        """Stream a file from disk, and wait until it is a table. Any further tables are in `others`."""
         path = Path(file)
-        form = {"name": name, "encoding": encoding, "decimal": decimal, "date_order": date_order}
-        with await asyncio.to_thread(_open_regular, path) as content:
+        spelling = {"encoding": encoding, "decimal": decimal, "date_order": date_order}
+        form = {"name": name, "separator": separator, "header_row": header_row, "sheet": sheet, **spelling}
+        with await asyncio.to_thread(_Watched, path, on_progress) as content:
             response = await self._transport.upload(
                 "/v1/datasets", idempotency_key, path.name, content, conversation_id=conversation_id, **form
             )
-        dataset = parse(response, Dataset)
-        return dataset if dataset.status == "ready" else await self._once_ready(dataset)
+        if (dataset := parse(response, Dataset)).status == "ready":
+            return dataset
+        dataset = await self._once_ready(dataset)
+        return dataset.model_copy(update={"others": tuple([await self._once_ready(each) for each in dataset.others])})
 
     async def get(self, dataset_id: str) -> Dataset:
         return parse(await self._transport.get(f"/v1/datasets/{segment(dataset_id)}"), Dataset)
+
+    def rows(self, dataset_id: str, *, skip: int = 0) -> AsyncIterator[Json]:
+        """In their stored order, fetching each page when it is reached."""
+        return self._transport.items(f"/v1/datasets/{segment(dataset_id)}/rows", Page[Json], str(skip))
 
     def list(self) -> AsyncIterator[Dataset]:
         """Newest first."""
@@ -62,7 +77,17 @@ class Datasets:
                 raise TreadleError(Problem.model_validate(event.data["problem"]))
 
 
-def _open_regular(path: Path) -> IO[bytes]:
-    if path.exists() and not path.is_file():
-        raise OSError(f"{path} is not a regular file, which an upload needs in order to retry. Save it to one first.")
-    return path.open("rb")
+class _Watched(io.FileIO):
+    def __init__(self, path: Path, on_progress: OnProgress | None) -> None:
+        if path.exists() and not path.is_file():
+            raise OSError(
+                f"{path} is not a regular file, which an upload needs in order to retry. Save it to one first."
+            )
+        super().__init__(path)
+        self._on_progress, self._size = on_progress, path.stat().st_size
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        piece = super().read(size)
+        if self._on_progress and piece:
+            self._on_progress(self.tell(), self._size)
+        return piece

@@ -4,7 +4,7 @@ import asyncio
 import random
 import time
 import uuid
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator
 from typing import IO, TypeVar
 from urllib.parse import quote
 
@@ -16,6 +16,7 @@ from treadle_contracts.agents import Choices
 from treadle_contracts.values import Json, Page, storable
 
 M = TypeVar("M", bound=BaseModel)
+T = TypeVar("T")
 
 PAGE_SIZE = 1000
 POLL_SECONDS = 0.25
@@ -69,8 +70,8 @@ class Transport:
         return await self._send(request, retry_seconds=retry_seconds)
 
     async def items(
-        self, path: str, page_type: type[Page[M]], cursor: str | None = None, **query: object
-    ) -> AsyncIterator[M]:
+        self, path: str, page_type: type[Page[T]], cursor: str | None = None, **query: object
+    ) -> AsyncIterator[T]:
         """Every item of a list, fetching each page when it is reached."""
         while True:
             page = parse(await self.get(path, retry_seconds=None, cursor=cursor, limit=PAGE_SIZE, **query), page_type)
@@ -103,6 +104,19 @@ class Transport:
         files = {"file": (storable(name), file)}
         request = self._http.build_request("POST", path, headers=_keyed(key), data=_given(form), files=files)
         return await self._send(request)
+
+    async def download(self, path: str) -> AsyncGenerator[bytes, None]:
+        response = await self._send(self._http.build_request("GET", path), stream=True)
+        try:
+            async for chunk in response.aiter_bytes():
+                yield chunk
+        except httpx.RequestError as cause:
+            raise failure(503, "cut_short", "The download stopped before its end. Start it again.") from cause
+        finally:
+            await response.aclose()
+
+    def address(self, path: str) -> str:
+        return str(self._http.build_request("GET", path).url)
 
     async def open_stream(self, path: str, last_event_id: str | None) -> httpx.Response:
         """The caller closes the response."""

@@ -66,8 +66,11 @@ def describe_result(result: ToolResult) -> Note:
 
 
 def describe_dataset(dataset: Dataset) -> str:
-    shape = f"{dataset.rows} rows, {len(dataset.columns)} columns"
-    return "\n".join([f"{dataset.filename} is the table {dataset.name} ({shape}).", *dataset.notes])
+    verb, lines = "holds" if dataset.others else "is", list[str]()
+    for table in (dataset, *dataset.others):
+        shape = f"{table.rows} rows, {len(table.columns)} columns"
+        lines += [f"{table.filename} {verb} the table {table.name} ({shape}).", *table.notes]
+    return "\n".join(lines)
 
 
 def describe_plan(plan: Plan) -> str:

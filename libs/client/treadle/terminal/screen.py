@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 from pydantic_core import to_jsonable_python
 from rich.cells import cell_len, set_cell_size
@@ -66,6 +67,20 @@ class Screen:
         for name, value in shown.items():
             text = value if isinstance(value, str) else as_json(value)
             self.row((f"{name:<{width}}", "bold"), (text.replace("\n", "\n  " + " " * width), ""))
+
+    @contextmanager
+    def transfer(self, name: str, *, then: str) -> Iterator[Callable[[int, int], None]]:
+        """A bar that lasts as long as the block, on a terminal only. `then` is what goes on once the bytes are sent."""
+        from rich import progress  # Most commands have no use for it, and start sooner without.
+
+        label = progress.TextColumn("{task.description}", markup=False)
+        columns = label, progress.BarColumn(), progress.DownloadColumn(), progress.TimeElapsedColumn()
+        with progress.Progress(*columns, console=self._console, transient=True, disable=not self.is_terminal) as bar:
+            sending, waiting = f"Sending {inert(name)}", f"{then} {inert(name)}"
+            task = bar.add_task(sending, total=None)
+            yield lambda done, size: bar.update(
+                task, completed=done, total=size, description=sending if done < size else waiting
+            )
 
     def json(self, value: object) -> None:
         """One line of ASCII, so control characters come out escaped and nothing is lost."""

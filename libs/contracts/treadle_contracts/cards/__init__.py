@@ -2,9 +2,12 @@
 
 from treadle_contracts.cards.base import CardData
 from treadle_contracts.cards.code import CodeRun
+from treadle_contracts.cards.conversation import ApprovalCard, DatasetCard, PlanCard, ReviewCard
+from treadle_contracts.cards.figures import Chart, MapDisplay
 from treadle_contracts.cards.files import FileDownload
 from treadle_contracts.cards.judgements import ClassificationResult, ExtractionResult, PeerReview
 from treadle_contracts.cards.modelling import ModelRecommendation, ShapExplanation, TrainingResults
+from treadle_contracts.cards.profiles import DataProfile
 
 CARDS: tuple[type[CardData], ...] = (
     ClassificationResult,
@@ -15,4 +18,11 @@ CARDS: tuple[type[CardData], ...] = (
     TrainingResults,
     CodeRun,
     FileDownload,
+    DataProfile,
+    Chart,
+    MapDisplay,
+    ApprovalCard,
+    DatasetCard,
+    PlanCard,
+    ReviewCard,
 )

@@ -7,7 +7,7 @@ from treadle_contracts.identity import Role
 Capability = Literal[
     "agents.read", "conversations.read", "conversations.write", "datasets.read", "datasets.write", "threads.read",
     "tools.read", "tools.call", "approvals.decide", "keys.create", "admin.system", "admin.dead_letters",
-    "usage.read", "usage.read_tenant",
+    "files.read", "usage.read", "usage.read_tenant",
     "schedules.read", "schedules.write",
     "sources.read", "sources.write",
     "mcp.read",
@@ -17,6 +17,7 @@ _VIEWER: tuple[Capability, ...] = (
     "agents.read",
     "conversations.read",
     "datasets.read",
+    "files.read",
     "threads.read",
     "tools.read",
     "schedules.read",

@@ -5,6 +5,7 @@ the whole service's memory.
 """
 
 import asyncio
+import os
 import pickle
 import sys
 from collections.abc import Callable
@@ -73,7 +74,9 @@ class _Worker:
     @classmethod
     async def start(cls) -> Self:
         pipe = asyncio.subprocess.PIPE
-        return cls(await asyncio.create_subprocess_exec(sys.executable, "-Pm", child.__name__, stdin=pipe, stdout=pipe))
+        command = (sys.executable, "-Pm", child.__name__)
+        environment = os.environ | {"TZ": "UTC"}  # Or a chart's dates would shift with the host's time zone.
+        return cls(await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe, env=environment))
 
     async def run(self, call: Callable[[], T], memory_mb: int, seconds: float | None) -> T:
         cast(asyncio.StreamWriter, self._process.stdin).write(child.frame(call))

@@ -1,7 +1,8 @@
 """The `plan` tool. The session takes the plan from the call, so the tool has only to check it and show it."""
 
+from treadle_contracts.cards.conversation import PlanCard
 from treadle_contracts.plans import PLAN, Plan
-from treadle_contracts.tools import Card, Ok
+from treadle_contracts.tools import Ok
 from treadle_runtime.tools import Tool, ToolContext
 
 
@@ -13,7 +14,7 @@ async def _record(plan: Plan, _: ToolContext) -> Ok:
         if ready
         else "Every step of the plan is settled."
     )
-    return Ok(text=text, cards=(Card(type=PLAN, id=PLAN, data=plan.model_dump(mode="json")),))
+    return Ok(text=text, cards=(PlanCard(**dict(plan)).card(PLAN),))
 
 
 PLAN_TOOL = Tool(

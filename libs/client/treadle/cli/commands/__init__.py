@@ -6,6 +6,7 @@ from treadle.cli.commands import (
     agents,
     approvals,
     conversations,
+    datasets,
     dead,
     jobs,
     schedules,
@@ -19,6 +20,7 @@ from treadle.cli.declaring import Work, as_command
 
 def add_client_commands(app: Typer) -> None:
     _add(app, "Talk", talking.ask, talking.chat, talking.fork)
+    _add(app, "Move data", datasets.upload)
     _add(app, "Read the log", threads.log, threads.replay, threads.diff)
     _add(app, "Watch spend", spend.usage, spend.budgets)
     _add_group(app, "agents", "See which agents there are.", agents.list_, agents.show)
@@ -28,6 +30,7 @@ def add_client_commands(app: Typer) -> None:
         conversations.list_, conversations.search, conversations.show, conversations.session,
         conversations.cancel, conversations.rename, conversations.rate, conversations.erase,
     )  # fmt: skip
+    _add_group(app, "datasets", "See your tables.", datasets.list_, datasets.show)
     _add_group(app, "dead", "Retry what kept failing.", dead.list_, dead.show, dead.retry, dead.discard)
     _add_group(app, "jobs", "Run long tool calls.", jobs.submit, jobs.list_, jobs.show, jobs.wait, jobs.cancel)
     _add_group(

@@ -1,0 +1,1 @@
+"""The files that tools made, and links to them."""

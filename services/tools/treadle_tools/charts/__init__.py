@@ -1,0 +1,1 @@
+"""`chart`: Vega-Lite over a table, drawn as SVG and PNG."""

@@ -1,0 +1,1 @@
+"""`export`: rows as a file for another program."""

@@ -1,0 +1,1 @@
+"""`map`: points and regions on base maps that ship with Treadle."""

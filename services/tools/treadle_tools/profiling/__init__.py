@@ -1,0 +1,1 @@
+"""`profile_data`: what a table holds, and what looks wrong with it."""

@@ -1,0 +1,61 @@
+from dataclasses import dataclass
+from functools import partial
+
+from pydantic import BaseModel
+
+from treadle_contracts.cards.profiles import DataProfile
+from treadle_contracts.profiles import ColumnProfile
+from treadle_contracts.tools import Ok
+from treadle_contracts.values import Json
+from treadle_runtime.tools import Tool, ToolContext
+from treadle_tools.profiling.measuring import profile
+from treadle_tools.profiling.quality import quality_warnings
+from treadle_tools.results import result_of_rows
+from treadle_tools.sql.selector import Data, Selector
+from treadle_tools.workers.bounded import Bounded
+
+
+class ProfileArguments(BaseModel):
+    data: Data
+
+
+@dataclass(frozen=True)
+class Profiler:
+    selector: Selector
+    analysis: Bounded
+
+    def tool(self) -> Tool[ProfileArguments]:
+        return Tool(
+            name="profile_data",
+            description="Measure each column (nulls, distinct values, range, top values) and find quality problems.",
+            arguments=ProfileArguments,
+            run=self.run,
+            idempotent=True,
+        )
+
+    async def run(self, arguments: ProfileArguments, context: ToolContext) -> Ok:
+        scratch, memory_mb = self.selector.catalog.disk.scratch(), self.analysis.bounds.memory_mb
+        async with self.selector.selection(arguments.data, context) as selected, scratch as folder:
+            context.display.progress("Measuring the columns")
+            found = await self.analysis.run(partial(profile, selected.parquet, folder, memory_mb))
+        summaries = [_summary(column) for column in found.columns]
+        result = await result_of_rows(self.selector, summaries, "profile", context, selected.sources)
+        return result.model_copy(
+            update={
+                "data": {"rows": found.rows, "columns": len(found.columns), "duplicate_rows": found.duplicate_rows},
+                "warnings": (*result.warnings, *quality_warnings(found)),
+                "cards": (DataProfile(**dict(found)).card(),),
+            }
+        )
+
+
+def _summary(column: ColumnProfile) -> Json:
+    """The model's share of what the card holds."""
+    spread = {"min": column.min, "median": column.quantiles.get("p50"), "max": column.max}
+    return {
+        "column": column.name,
+        **column.model_dump(include={"type", "nulls", "distinct"}),
+        **{name: None if value is None else str(value) for name, value in spread.items()},
+        "mean": column.mean,
+        "top_values": "; ".join(f"{top.value} ({top.count})" for top in column.top_values[:3]) or None,
+    }
