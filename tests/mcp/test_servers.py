@@ -194,7 +194,8 @@ async def test_no_server_outlives_the_service_and_a_restart_loses_only_removed_c
 
     queued = asyncio.create_task(acme.call("mcp_time_convert_time", **NOON))
     registered = await platform.last("log", "log._system.toolset.*")
-    kept = {"mcp": {"time": world.config["mcp"]["time"]}}
+    mute = {"command": "sleep", "args": [100], "start_seconds": 0.5}
+    kept = {"mcp": {"time": world.config["mcp"]["time"], "mute": mute}}
     (tmp_path / "fewer.yaml").write_text(yaml.safe_dump(kept))
     [replica] = await platform.start("tools", config=tmp_path / "fewer.yaml")
     assert ((await queued)["kind"], (await frozen)["err_kind"]) == ("ok", "outcome_unknown")

@@ -93,8 +93,6 @@ class Connection:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._wanted.wait(), pause)
             pause = min(pause * 2, LONGEST_PAUSE_SECONDS)
-            if (task := asyncio.current_task()) and task.cancelling():
-                return  # A failure on the way out took the place of the cancellation.
 
     async def _serve(self) -> None:
         self._doubted.clear()

@@ -23,7 +23,7 @@ def read_result(result: types.CallToolResult, spec: ToolSpec, scrub: Scrubber) -
     value = _unwrapped(result.structured_content)
     texts = [text for block in result.content if (text := _text(block))]
     if result.is_error:
-        return _failure(scrub("\n".join(texts) or json.dumps(value or "It gave no reason.")), spec)
+        return _failure(scrub("\n".join(texts) or (json.dumps(value) if value else "It gave no reason.")), spec)
     encoded = [found for block in result.content if (found := _encoded(block))]
     if len(encoded) > MAX_FILES:
         return Err(err_kind="limit", message=f"{spec.name} ran, but gave over {MAX_FILES} files. Ask it for fewer.")
@@ -32,7 +32,8 @@ def read_result(result: types.CallToolResult, spec: ToolSpec, scrub: Scrubber) -
     except ValueError:
         return Err(err_kind="internal", message=f"{spec.name} ran, but gave a file that is not valid base64.")
     if isinstance(value, str):
-        value, texts = None, texts if value in texts else [*texts, value]
+        texts = texts if value in texts else [*texts, value]
+        value = None
     elif value is not None:
         texts = _apart_from(value, texts)
     return Output(text=scrub("\n".join(texts)), value=scrub(value), attachments=files)

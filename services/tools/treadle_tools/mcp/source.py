@@ -60,6 +60,5 @@ class McpTools:
 
 
 async def _end(tasks: list[asyncio.Task[None]]) -> None:
-    for task in tasks:
-        task.cancel()
-    await asyncio.wait(tasks)
+    while running := [task for task in tasks if task.cancel()]:
+        await asyncio.wait(running, timeout=3)  # A failure on the way out can take the place of a cancellation.

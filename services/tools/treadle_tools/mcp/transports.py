@@ -14,6 +14,8 @@ from mcp.client.streamable_http import streamable_http_client
 from treadle_runtime.mcp_settings import McpSettings
 from treadle_tools.mcp.content import MAX_RESULT_BYTES
 
+LEAVE_SECONDS = 2
+
 _TETHER = """
 { trap '' TERM; read _ <&2; kill -s KILL 0; } >/dev/null &
 "$@"
@@ -33,6 +35,8 @@ async def over_stdio(
 ) -> AsyncIterator[Any]:
     """`on_line` is given the server's standard error. Besides `env`, it gets only the SDK's few, such as PATH."""
     assert settings.command
+    if settings.working_dir and not await asyncio.to_thread(settings.working_dir.is_dir):
+        raise NotADirectoryError(f"its working_dir {settings.working_dir} is no folder")
     arguments = ["-c", _TETHER, "sh", settings.command, *settings.args]
     server = StdioServerParameters(command="/bin/sh", args=arguments, env=dict(env), cwd=settings.working_dir)
     ours, theirs = socket.socketpair()
@@ -49,6 +53,9 @@ async def over_stdio(
                     writer.write_eof()  # A server that has failed is given no time to take its leave.
                     await asyncio.wait([reading], timeout=1)
                     raise
+                finally:
+                    # The SDK ends the server too, but a cancel that interrupts that leaves it waiting for ever.
+                    asyncio.get_running_loop().call_later(LEAVE_SECONDS, writer.close)
         finally:
             reading.cancel()
             writer.close()
