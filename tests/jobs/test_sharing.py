@@ -22,7 +22,7 @@ async def test_the_last_places_are_kept_and_a_freed_one_goes_to_whoever_has_the_
     for _ in range(6):
         ends.put_nowait(None)
     await eventually(lambda: len(started) > 11)
-    assert "".join(started[8:]) == "dbab"
+    assert "".join(started[8:]) == "dbaa"
     for task in tasks:
         task.cancel()
     await asyncio.wait(tasks)

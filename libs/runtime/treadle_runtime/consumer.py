@@ -3,7 +3,7 @@
 import asyncio
 import json
 import logging
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 
@@ -40,6 +40,12 @@ class Lane:
     """Called with the reason, in place of `handle`, for a message that keeps failing."""
     may_crash: bool = False
     """Its work could kill the process, so a message that has come too often is not tried again."""
+
+
+async def stop(tasks: Collection[asyncio.Task[None]]) -> None:
+    """Cancels until they end, since a `wait_for` inside a client library can swallow one cancellation."""
+    while running := [task for task in tasks if task.cancel()]:
+        await asyncio.wait(running, timeout=1)
 
 
 class Consumer:

@@ -41,6 +41,7 @@ class FairConsumer(Consumer):
         self._shares = Shares(lane.slots)
         self._attend_until: dict[str, float] = {}
         self._newcomers = asyncio.Queue[str]()
+        self._stopped = False
 
     async def ensure(self) -> None:
         """Finds the tenants whose work came while this replica was not listening, or is held by one that may die."""
@@ -55,8 +56,11 @@ class FairConsumer(Consumer):
         await persist(lambda: self._connection.subscribe(self._notices, cb=hear))
         self._on_trouble()  # Has `ensure` look for what was stored until now.
         async with asyncio.TaskGroup() as group:
-            while True:
-                group.create_task(self._attend(await self._newcomers.get()))
+            try:
+                while True:
+                    group.create_task(self._attend(await self._newcomers.get()))
+            finally:
+                self._stopped = True  # For a task that misses its one cancellation.
 
     def aside(self) -> AbstractContextManager[None]:
         return self._shares.aside()
@@ -70,7 +74,7 @@ class FairConsumer(Consumer):
         TENANT.set(tenant)
         name, subject = f"{self._lane.name}-{tenant}", f"{self._lane.subject.removesuffix('>')}{tenant}.>"
         declared = False
-        while time.monotonic() < self._attend_until[tenant]:
+        while not self._stopped and time.monotonic() < self._attend_until[tenant]:
             room = await self._shares.room()
             try:
                 if not declared:

@@ -21,7 +21,7 @@ from treadle_contracts.values import Value
 from treadle_runtime import queries
 from treadle_runtime.blobs import Blobs
 from treadle_runtime.circuits import Circuits
-from treadle_runtime.consumer import Consumer, Lane
+from treadle_runtime.consumer import Consumer, Lane, stop
 from treadle_runtime.crashes import Crashes
 from treadle_runtime.executor import Executor, Handler, NearHost
 from treadle_runtime.fair_consumer import FairConsumer
@@ -179,9 +179,7 @@ class Service:
             await self.stopping.wait()
             for chore in self._on_stop:
                 await chore()
-            for task in intake:
-                task.cancel()
-            await asyncio.wait(intake)
+            await stop(intake)
             await asyncio.gather(*(consumer.drain(self.settings.drain_seconds) for consumer in self._consumers))
             for task in heartbeats:
                 task.cancel()

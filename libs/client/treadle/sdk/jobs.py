@@ -37,9 +37,9 @@ class Jobs:
 
     async def wait(self, job_id: str) -> Job:
         """The job once it has finished, however long it is queued or awaits approval."""
-        while not (job := await self.get(job_id)).result:
-            await asyncio.sleep(POLL_SECONDS)
-        return job
+        async for job in self.watch(job_id):
+            latest = job
+        return latest
 
     def list(self, *, unfinished: bool = False) -> AsyncIterator[Job]:
         """Newest first, without their results."""
