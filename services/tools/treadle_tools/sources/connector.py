@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from http import HTTPStatus
 
 import aiohttp
+from aiohttp.http import HttpProcessingError
 from multidict import CIMultiDict
 from yarl import URL
 
@@ -147,7 +148,7 @@ class Line:
                 timeout=aiohttp.ClientTimeout(total=self.source.timeout_seconds),
             ) as response:
                 reply = await _read(response, request.url, room if response.status < 300 else _ERROR_BYTES)
-        except (aiohttp.ClientError, TimeoutError) as error:
+        except (aiohttp.ClientError, HttpProcessingError, TimeoutError) as error:
             raise Erred(self._unanswered(error)) from None
         if reply.status in _PASSING and reply.retry_after:
             await self.pace.hold(reply.retry_after)

@@ -6,11 +6,11 @@ from functools import partial
 from http import HTTPStatus
 from pathlib import Path
 
-from treadle_contracts.datasets import TableUnreadable
 from treadle_contracts.sources.definitions import Endpoint
 from treadle_contracts.tools import Err, Hint
 from treadle_runtime.tools import Erred, Hinted, ToolContext
 from treadle_tools.reading.convert import Converted
+from treadle_tools.reading.findings import Unreadable
 from treadle_tools.sources.connector import MAX_PAGE_BYTES, Line, Reply
 from treadle_tools.sources.pages import Body, Misshapen, Page, make_table, read_page
 from treadle_tools.sources.paging import Pager
@@ -48,8 +48,8 @@ class Fetch:
         if rows := min(pager.rows, self._source.limits.rows):
             (alone := self.folder / "table").mkdir()
             table = await self.workers.run(partial(make_table, self._files, alone / "rows", self._shape))
-        if isinstance(table, TableUnreadable):
-            message = f"{table.message} An admin can set decimal and date_order under the source's response."
+        if isinstance(table, Unreadable):
+            message = f"The rows cannot be read: {table} A source takes its options under `response`."
             raise Hinted(Hint(hint_kind="fetch", message=message))
         if not stopped and pager.total and pager.rows < pager.total:
             stopped = "the API's pages ended early"

@@ -12,7 +12,7 @@ from typing import Any
 import jmespath
 from jmespath.exceptions import JMESPathError
 
-from treadle_contracts.datasets import ReadOptions, TableUnreadable
+from treadle_contracts.datasets import ReadOptions
 from treadle_contracts.sources.definitions import Pagination, Shape
 from treadle_contracts.values import Json, nests_too_deeply, storable
 from treadle_tools.engine import connect, literal
@@ -90,13 +90,12 @@ def read_page(
     )
 
 
-def make_table(pages: list[Path], lines: Path, shape: Shape) -> Converted | TableUnreadable:
+def make_table(pages: list[Path], lines: Path, shape: Shape) -> Converted | Unreadable:
     """By the reader of uploads, so that a value has the same type whichever way it came."""
     with lines.open("wb") as joined:
         joined.writelines(page.read_bytes() for page in pages)
     options = ReadOptions(decimal=shape.decimal, date_order=shape.date_order)
-    table = convert(Part(file=lines, filename="response.jsonl", format="json"), options, lines.with_suffix(".parquet"))
-    return TableUnreadable(message=f"The response cannot be read: {table}") if isinstance(table, Unreadable) else table
+    return convert(Part(file=lines, filename="response.jsonl", format="json"), options, lines.with_suffix(".parquet"))
 
 
 def empty_like(earlier: Path, parquet: Path) -> None:

@@ -1,7 +1,8 @@
 """`treadle sources`."""
 
+import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import yaml
 from pydantic_core import from_json, to_jsonable_python
@@ -21,6 +22,15 @@ DefinitionFile = Annotated[Path, Argument(exists=True, dir_okay=False, help="The
 OpenApiFile = Annotated[
     Path | None, Option(metavar="FILE", exists=True, dir_okay=False, help="Import this document's endpoints.")
 ]
+
+
+class _Loader(yaml.SafeLoader):
+    """Codes stay text. YAML 1.1 would read the country `NO` as false, and the postcode `02134` as an octal number."""
+
+    def resolve(self, kind: type[yaml.Node], value: Any, implicit: Any) -> Any:
+        if kind is yaml.ScalarNode and re.fullmatch(r"(?i)yes|no|on|off|0\d+|\d+[-:]\d.*", value):
+            return self.DEFAULT_SCALAR_TAG
+        return super().resolve(kind, value, implicit)  # type: ignore[no-untyped-call]
 
 
 async def add(client: Client, output: Output, file: DefinitionFile, openapi: OpenApiFile = None) -> None:
@@ -63,7 +73,7 @@ async def refresh(client: Client, output: Output, dataset: Annotated[str, Argume
 def _definition(file: Path, openapi: Path | None) -> Json:
     text = _text(file)
     try:
-        written = from_json(text) if file.suffix == ".json" else to_jsonable_python(yaml.safe_load(text))
+        written = from_json(text) if file.suffix == ".json" else to_jsonable_python(yaml.load(text, _Loader))
     except (ValueError, RecursionError, yaml.YAMLError) as error:
         raise CommandError(f"{file} is not valid YAML or JSON: {error}") from None
     if not isinstance(written, dict) or not isinstance(written.get("name"), str):
