@@ -65,6 +65,16 @@ def test_a_tool_waits_for_its_answers_with_no_worker_and_then_runs_again_under_i
     talk.check_replay()
 
 
+def test_a_call_keeps_the_workspace_while_it_waits_for_answers():
+    talk = Talk(config(tools=(spec("read", uses_workspace=True), spec("shell", uses_workspace=True))))
+    talk.send()
+    talk.model(says("", ("read", {}), ("shell", {})))
+    talk.outcome(min(running(talk)), ToolAsked(questions=[Question(prompt="?")]))
+    assert not running(talk)
+    answer(talk, talk.events(events.QuestionPut)[0], "yes")
+    assert [work.name for work in running(talk).values()] == ["read"]
+
+
 def test_cancel_stops_the_questions_that_are_out_and_puts_no_more():
     talk, _ = asking(5, delegate_width=2)
     talk.command(commands.CancelTurn())

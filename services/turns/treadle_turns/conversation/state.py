@@ -200,9 +200,12 @@ def pending(conversation: Conversation) -> dict[int, Work]:
     """An approval or a child is waited for with no effect, and so with no worker."""
     work: dict[int, Work] = dict(conversation.turn.awaiting) if conversation.turn else {}
     workspace_taken = False
-    for call in sorted(conversation.calls.values(), key=lambda call: call.effect):
-        if call.runnable and (spec := conversation.spec_of(call)) and not (spec.uses_workspace and workspace_taken):
-            workspace_taken |= spec.uses_workspace
+    for call in sorted(conversation.calls.values(), key=lambda call: call.began or call.effect):
+        if not (spec := conversation.spec_of(call)) or (spec.uses_workspace and workspace_taken):
+            continue
+        # A call that waits for answers keeps the workspace, since it will read it again.
+        workspace_taken |= spec.uses_workspace and (call.runnable or bool(call.began))
+        if call.runnable:
             work[call.effect] = RunTool(
                 name=spec.name,
                 arguments=call.request.arguments,

@@ -31,7 +31,7 @@ def predict(parquet: Path, file: Path, details: ModelDetails, result: Path, warn
         types = [pa.string(), *[pa.float64()] * len(problem.classes)] if problem.classes else [pa.float64()]
         schema = pa.schema(zip(names, types, strict=True))
 
-        rows = source.database.execute(f"SELECT {inputs_sql(problem.features)} FROM source")
+        rows = source.database.sql(f"SELECT {inputs_sql(problem.features)} FROM source")
         with pq.ParquetWriter(added, schema) as writer:
             for batch in rows.to_arrow_reader(min(50_000, _BATCH_CELLS // len(model.means))):
                 found = outputs(model.pipeline, batch.to_pandas(), problem)
