@@ -61,7 +61,7 @@ async def show(client: Client, output: Output, job: JobId) -> None:
 
 async def wait(client: Client, output: Output, job: JobId) -> None:
     """Show a job's progress until it ends. The exit status is 1 unless it completed."""
-    said = None
+    said = ""
     async for latest in client.jobs.watch(job):
         if not latest.result and said != (said := _state(latest)):
             output.note(said)
