@@ -6,6 +6,7 @@ can be locked exclusively is deleted.
 
 import asyncio
 import fcntl
+import hashlib
 import os
 import shutil
 import uuid
@@ -47,24 +48,24 @@ class Disk:
         await asyncio.to_thread(self._keep, file, self._path(tenant, blob))
 
     def copy_out(self, tenant: str, blob: Blob, target: Path) -> bool:
-        """Blocks. False if the blob is not cached."""
+        """Blocks. False unless a sound copy of the blob was kept."""
         try:
-            os.utime(cached := self._path(tenant, blob))
-            shutil.copyfile(cached, target)
+            os.utime(kept := self._path(tenant, blob).with_suffix(".copy"))
+            with shutil.copyfile(kept, target).open("rb") as copy:
+                return hashlib.file_digest(copy, "sha256").hexdigest() == blob.sha256
         except FileNotFoundError:
             return False
-        return True
 
     async def keep_copies(self, tenant: str, files: Mapping[Blob, Path]) -> None:
-        """Cache files from anywhere, each of which is known to hold its blob."""
+        """Cache files from anywhere. They come in thousands, so they are checked when used, and not synced now."""
 
-        def copy(folder: Path) -> None:
+        def copy() -> None:
             self._evict(down_to=self._cache_bytes - sum(blob.size for blob in files))
+            (self._tables / tenant).mkdir(mode=0o700, parents=True, exist_ok=True)
             for blob, file in files.items():
-                _link(shutil.copyfile(file, folder / blob.sha256), self._path(tenant, blob))
+                shutil.copyfile(file, self._path(tenant, blob).with_suffix(".copy"))
 
-        async with self.scratch() as folder:
-            await asyncio.to_thread(copy, folder)
+        await asyncio.to_thread(copy)
 
     @asynccontextmanager
     async def scratch(self) -> AsyncIterator[Path]:
@@ -89,11 +90,15 @@ class Disk:
 
     def _keep(self, file: Path, path: Path) -> None:
         self._evict(down_to=self._cache_bytes - file.stat().st_size)
-        _link(file, path)
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with file.open("rb") as written:
+            os.fsync(written.fileno())  # Or a power cut could leave a short file under a trusted name.
+        with suppress(FileExistsError):
+            path.hardlink_to(file)  # A rename would replace a file that another replica holds.
 
     def _evict(self, down_to: int) -> None:
         cached = {}
-        for path in self._tables.glob("*/*.parquet"):
+        for path in self._tables.glob("*/*"):
             with suppress(FileNotFoundError):
                 cached[path] = path.stat()
         size = sum(status.st_size for status in cached.values())
@@ -110,14 +115,6 @@ class Disk:
             with _if_unused(folder) as unused:
                 if unused:
                     shutil.rmtree(folder, ignore_errors=True)
-
-
-def _link(file: Path, path: Path) -> None:
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with file.open("rb") as written:
-        os.fsync(written.fileno())  # Or a power cut could leave a short file under a trusted name.
-    with suppress(FileExistsError):
-        path.hardlink_to(file)  # A rename would replace a file that another replica holds.
 
 
 def _hold(path: Path, how: int = fcntl.LOCK_SH) -> int | None:

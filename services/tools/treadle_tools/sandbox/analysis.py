@@ -108,7 +108,8 @@ class Analysis:
                 return Hint(hint_kind="schema", message=with_output(message, ended.output))
             if report.failure:
                 return await asyncio.to_thread(_hint, report.failure, lender.refused, ended.output)
-            parquets = await self._rewritten(report, results, await stack.enter_async_context(catalog.disk.scratch()))
+            scratch = await stack.enter_async_context(catalog.disk.scratch())
+            parquets = await self._rewritten(report, results, scratch, context)
             kept = await workbench.keep(ended, context, sources)
             tables = [await catalog.keep_table(path, name, context, sources=sources) for path, name in parquets.items()]
 
@@ -126,11 +127,12 @@ class Analysis:
             }
         )
 
-    async def _rewritten(self, report: Report, results: Path, scratch: Path) -> dict[Path, str]:
+    async def _rewritten(self, report: Report, results: Path, scratch: Path, context: ToolContext) -> dict[Path, str]:
         parquets = {scratch / f"{place}.parquet": name for place, name in enumerate(report.tables)}
         room = {"max_bytes": self.workbench.sandbox.limits.disk_mb * 2**20, "memory_mb": self.bounded.bounds.memory_mb}
-        for path, name in parquets.items():
+        for done, (path, name) in enumerate(parquets.items(), 1):
             await self.bounded.run(partial(rewrite_table, results / path.name, name, path, **room))
+            context.display.progress("Saving tables", done, len(parquets))
         return parquets
 
 

@@ -5,11 +5,11 @@ import json
 import os
 import signal
 import socket
+import subprocess
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import cast
 
 from treadle_tools.sandbox import bubblewrap, watch
 from treadle_tools.sandbox.output import Output
@@ -26,7 +26,8 @@ class CannotStart(Exception):
 class Confinement:
     program: Program
     limits: Limits
-    process: asyncio.subprocess.Process
+    process: subprocess.Popen[bytes]
+    printed: asyncio.StreamReader
     requests: asyncio.StreamReader
     replies: asyncio.StreamWriter
     proc: Path
@@ -37,8 +38,7 @@ class Confinement:
     async def run(self) -> int:
         """The exit status. However this returns, nothing is left running that could change the folders."""
         self.replies.write(b"\n")
-        ended = asyncio.create_task(self.process.wait())
-        reading = asyncio.create_task(self._read())
+        ended = asyncio.create_task(self._read())
         guards = [asyncio.create_task(self._watch()), asyncio.create_task(self._answer())]
         try:
             done, _ = await asyncio.wait([ended, *guards], timeout=self.limits.seconds, return_when="FIRST_COMPLETED")
@@ -46,7 +46,7 @@ class Confinement:
             _kill(self.process)
             for guard in guards:
                 guard.cancel()
-            await asyncio.gather(ended, reading, *guards, return_exceptions=True)
+            await asyncio.gather(ended, *guards, return_exceptions=True)
             while not watch.has_ended(self.proc):  # noqa: ASYNC110 (it is not our child, so it sends no signal)
                 await asyncio.sleep(0.002)
         for task in done:
@@ -56,9 +56,11 @@ class Confinement:
         self._check_leavings()
         return ended.result()
 
-    async def _read(self) -> None:
-        while chunk := await cast(asyncio.StreamReader, self.process.stdout).read(2**16):
+    async def _read(self) -> int:
+        """bubblewrap holds the pipe open for as long as it lives."""
+        while chunk := await self.printed.read(2**16):
             self.output.add(chunk)
+        return await asyncio.to_thread(self.process.wait)
 
     async def _watch(self) -> None:
         while True:
@@ -82,42 +84,42 @@ class Confinement:
 
 
 @asynccontextmanager
-async def confined(bwrap: str, program: Program, limits: Limits, private: Sequence[Path]) -> AsyncIterator[Confinement]:
+async def confined(
+    bwrap: str, program: Program, limits: Limits, private: Sequence[Path], scratch: Path
+) -> AsyncIterator[Confinement]:
     async with AsyncExitStack() as stack:
         ours, theirs = map(stack.enter_context, socket.socketpair())
         news, reporter = map(stack.enter_context, socket.socketpair())
-        try:
-            process = await asyncio.create_subprocess_exec(
-                *(bwrap, "--info-fd", str(reporter.fileno())),
-                *bubblewrap.arguments(program, limits, private=private, root=os.geteuid() == 0),
-                stdin=theirs.fileno(),
-                stdout=asyncio.subprocess.PIPE,
-                stderr=asyncio.subprocess.STDOUT,
-                pass_fds=[reporter.fileno()],
-                env={},  # bubblewrap stays inside as process 1, where its environment can be read.
-                start_new_session=True,
-            )
-        except OSError as error:
-            raise CannotStart(f"{bwrap}: {error.strerror}") from error
-        stack.push_async_callback(process.communicate)
+        command = [bwrap, "--info-fd", str(reporter.fileno())]
+        command += bubblewrap.arguments(program, limits, private=private, root=os.geteuid() == 0)
+        process = _spawn(command, theirs, reporter)
+        stack.push_async_callback(asyncio.to_thread, process.wait)
         stack.callback(_kill, process)
+        printed = asyncio.StreamReader()
+        loop = asyncio.get_running_loop()
+        pipe, _ = await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(printed), process.stdout)
+        stack.callback(pipe.close)
         theirs.close()
         requests, replies = await asyncio.open_unix_connection(sock=ours)
         stack.callback(replies.close)
         if not await requests.readline():
-            raise CannotStart((await process.communicate())[0].decode(errors="replace").strip())
+            raise CannotStart((await printed.read()).decode(errors="replace").strip())
         first = Path("/proc", str(json.loads(news.recv(4096))["child-pid"]))  # Written before the gate was reached.
 
         def hold(inside: str) -> Path:
             descriptor = os.open(f"{first}/root{inside}", os.O_RDONLY | os.O_DIRECTORY)
-            stack.callback(os.close, descriptor)
-            return Path(f"/proc/{os.getpid()}/fd/{descriptor}")
+            stack.push_async_callback(asyncio.to_thread, os.close, descriptor)  # That frees all its files.
+            # A thread can outlive a cancelled call, and by then the number may stand for another sandbox's folder.
+            (link := scratch / str(descriptor)).symlink_to(f"/proc/{os.getpid()}/fd/{descriptor}")
+            stack.callback(link.unlink)
+            return link
 
         proc, folders = hold("/proc"), {inside: hold(inside) for inside in bubblewrap.writable(program)}
         yield Confinement(
             program=program,
             limits=limits,
             process=process,
+            printed=printed,
             requests=requests,
             replies=replies,
             proc=proc,
@@ -125,7 +127,29 @@ async def confined(bwrap: str, program: Program, limits: Limits, private: Sequen
         )
 
 
-def _kill(process: asyncio.subprocess.Process) -> None:
+def _spawn(command: list[str], channel: socket.socket, reporter: socket.socket) -> subprocess.Popen[bytes]:
+    """Not by uvloop, which would hand down every inheritable descriptor of the service.
+
+    Nor in a thread, since bubblewrap dies with the thread that started it.
+    """
+    try:
+        process = subprocess.Popen(
+            command,
+            stdin=channel.fileno(),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            pass_fds=[reporter.fileno()],
+            env={},  # bubblewrap stays inside as process 1, where its environment can be read.
+            start_new_session=True,
+        )
+    except OSError as error:
+        raise CannotStart(f"{command[0]}: {error.strerror}") from error
+    assert process.stdout
+    os.fchmod(process.stdout.fileno(), 0o622)  # Or a program that is no longer root could not open /dev/stderr.
+    return process
+
+
+def _kill(process: subprocess.Popen[bytes]) -> None:
     """Process 1 dies with its parent, and takes its namespace with it."""
     if process.returncode is None:
         with suppress(ProcessLookupError):

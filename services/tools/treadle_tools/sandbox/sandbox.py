@@ -41,7 +41,7 @@ class Sandbox:
         """The block begins when every process has ended. Raises `Erred` for a limit. Cancelling kills them all."""
         output: object = ""
         try:
-            async with confined(self.bwrap, program, self.limits, self.private) as confinement:
+            async with self._confined(program) as confinement:
                 output, checkouts = confinement.output, await self._fill(tenant, confinement)
                 yield Ended(await confinement.run(), str(output), checkouts)
         except PastLimit as past:
@@ -54,7 +54,7 @@ class Sandbox:
         if sys.platform != "linux":
             return "The sandbox needs Linux."
         try:
-            async with asyncio.timeout(_PROBE_SECONDS), confined(self.bwrap, trial, self.limits, self.private) as tried:
+            async with asyncio.timeout(_PROBE_SECONDS), self._confined(trial) as tried:
                 if await tried.run() == 0:
                     return None
                 cause = str(tried.output)
@@ -66,6 +66,14 @@ class Sandbox:
             f"The sandbox does not start ({cause.strip()[-300:]}). "
             "It needs bubblewrap, on PATH or in sandbox_bwrap, and permission to make user namespaces."
         )
+
+    @asynccontextmanager
+    async def _confined(self, program: Program) -> AsyncIterator[Confinement]:
+        async with (
+            self.disk.scratch() as scratch,
+            confined(self.bwrap, program, self.limits, self.private, scratch) as confinement,
+        ):
+            yield confinement
 
     async def _fill(self, tenant: str, confinement: Confinement) -> dict[str, Checkout]:
         store, workspaces = Store(self.blobs, self.disk, tenant), confinement.program.workspaces

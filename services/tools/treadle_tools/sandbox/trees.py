@@ -12,6 +12,7 @@ from treadle_contracts.workspaces import Workspace, WorkspaceFile
 from treadle_tools.sandbox.program import PastLimit
 
 MAX_PATH_BYTES = 2048
+MAX_DEPTH = 100
 
 Stamp = tuple[int, ...]
 
@@ -20,7 +21,7 @@ Stamp = tuple[int, ...]
 class Stock:
     workspace: Workspace
     left_out: list[str] = field(default_factory=list)
-    """Pipes, sockets, names that are not UTF-8, and paths that are too long."""
+    """Pipes, sockets, names that are not UTF-8, and paths that are too long or too deep."""
 
 
 def make_folders(root: Path, workspace: Workspace) -> None:
@@ -29,9 +30,7 @@ def make_folders(root: Path, workspace: Workspace) -> None:
     for folder in {*parents, *map(PurePosixPath, workspace.folders)}:
         if folder.is_absolute() or ".." in folder.parts:
             raise ValueError(f"The workspace names {folder}, which lies outside it")
-        path = root
-        for part in folder.parts:  # `parents=True` recurses, and folders may nest deeper than Python does.
-            (path := path / part).mkdir(exist_ok=True)
+        (root / folder).mkdir(parents=True, exist_ok=True)
 
 
 def finish(root: Path, workspace: Workspace, owner: int | None) -> dict[str, Stamp]:
@@ -83,7 +82,7 @@ def _walk(root: Path) -> Iterator[tuple[str, os.stat_result]]:
 
 
 def _nameable(name: str) -> bool:
-    return storable(name) == name and len(name.encode()) <= MAX_PATH_BYTES
+    return storable(name) == name and len(name.encode()) <= MAX_PATH_BYTES and name.count("/") < MAX_DEPTH
 
 
 def _measured(path: Path, status: os.stat_result) -> WorkspaceFile:

@@ -67,7 +67,7 @@ class Workbench:
         if stock.left_out:
             names = ", ".join(repr(name[:80]) for name in stock.left_out[:5])
             message = (
-                "A workspace keeps no pipe or socket, and no name that is too long or not UTF-8. "
+                "A workspace keeps no pipe or socket, and no path that is too long, too deep or not UTF-8. "
                 f"Left out ({len(stock.left_out)}): {names}."
             )
             context.warnings.append(ToolWarning(code="files_left_out", message=message))

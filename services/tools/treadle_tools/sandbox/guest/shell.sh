@@ -1,5 +1,6 @@
 # Runs one command in the directory and with the exported variables and the functions that the last one left.
 exec </dev/null
+shopt -s extglob  # Or a remembered function that uses it could not be read back.
 
 __treadle_exported() {
     for __treadle_name in $(compgen -A export); do
@@ -23,12 +24,14 @@ __treadle_state() {
 }
 
 __treadle_remember() {
-    { local __treadle_status=$? __treadle_file=/workspace/.shell_state __treadle_now; set +aeux; } 2>/dev/null
+    local __treadle_file=/workspace/.shell_state __treadle_now
+    set +aeux
+    [[ $__treadle_remembered ]] && return
+    __treadle_remembered=yes
     __treadle_now=$(__treadle_state)
     if [[ ! -f $__treadle_file || $(<$__treadle_file) != "$__treadle_now" ]]; then
         printf '%s\n' "$__treadle_now" >|$__treadle_file
     fi
-    exit $__treadle_status
 }
 
 declare -A __treadle_given
@@ -37,5 +40,7 @@ for __treadle_name in $(__treadle_exported); do
 done
 [[ -e outputs ]] || mkdir outputs 2>/dev/null
 [[ -f .shell_state ]] && source ./.shell_state
-trap __treadle_remember EXIT
+trap '{ __treadle_remember; } 2>/dev/null' EXIT
 source /run/call/command
+{ __treadle_status=$?; __treadle_remember; } 2>/dev/null  # The command may have set a trap of its own.
+exit $__treadle_status

@@ -1,0 +1,25 @@
+import pytest
+
+
+class Session:
+    """One conversation's calls."""
+
+    def __init__(self, api, id):
+        self.api, self.id = api, id
+
+    async def bash(self, command):
+        return await self.api.call("bash", self.id, command=command)
+
+    async def python(self, code):
+        return await self.api.call("analyze_data", self.id, code=code)
+
+    async def printed(self, command):
+        result = await self.bash(command)
+        assert result.get("data", {}).get("exit_code") == 0, result
+        return result["text"]
+
+
+@pytest.fixture
+async def session(platform, api):
+    await platform.offers("bash", "analyze_data")
+    return Session(api, await api.conversation())
