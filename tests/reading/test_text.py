@@ -191,3 +191,40 @@ def test_parquet_keeps_its_types_whatever_the_file_is_called(read, tmp_path):
 )
 def test_a_table_is_named_after_its_file(read, filename, name):
     assert read("n\n1\n", filename).table.name == name
+
+
+@pytest.mark.parametrize(
+    ("content", "names"),
+    [
+        ("Region,2023,,2024,\n,Q1,Q2,Q1,Q2\n", ["Region", "2023 Q1", "2023 Q2", "2024 Q1", "2024 Q2"]),
+        (
+            ",Sales,,Costs,\nRegion,2023,2024,2023,2024\n",
+            ["Region", "Sales 2023", "Sales 2024", "Costs 2023", "Costs 2024"],
+        ),
+        ("Region,In,In,Out,Out\nRegion,n,kg,n,kg\n", ["Region", "In n", "In kg", "Out n", "Out kg"]),
+    ],
+)
+def test_a_header_of_two_rows_is_joined(read, content, names):
+    result = read(content + "North,1,2,3,4\nSouth,5,6,7,8\nWest,1,2,3,4\n")
+    assert (list(result.columns), result.table.rows) == (names, 3)
+
+
+def test_laboratory_limits_and_subtotals_are_kept_and_pointed_out(read):
+    result = read("site,lead,n\nA,ND,1\nB,<0.005,2\nNorth total,ND,3\nC,0.02,4\n")
+    assert result.columns["lead"] == ["ND", "<0.005", "ND", "0.02"]
+    limits, subtotals = result.table.cautions
+    assert "3 cells such as '<0.005' beyond a limit" in limits
+    assert "1 row such as 'North total' may total others" in subtotals
+
+
+def test_dropped_rows_are_numbered_as_in_a_spreadsheet(read):
+    notes = read('Title\na,b\n"x\ny",1\n\nz,2\na,b\n,\nw,3\n').notes
+    assert ("2 blank rows (rows 4, 7)" in notes, "1 repeat of the header (row 6)" in notes) == (True, True)
+
+
+def test_options_overrule_the_layout(attempt, read):
+    assert read("a^b\n1^2\n", separator="^").columns == read("a b\n1 2\n", separator="space").columns
+    assert read("1,2\n3,4\n", header_row=1).columns == {"1": [3], "2": [4]}
+    assert read("a,b\nc,d\n", header_row=0).columns == {"column_1": ["a", "c"], "column_2": ["b", "d"]}
+    assert read("x,y\n\na,b\nc,d\n", header_row=3).columns == {"a": ["c"], "b": ["d"]}
+    assert "row 9 is blank or past the end" in attempt(CLEAN, header_row=9).message

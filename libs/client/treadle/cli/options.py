@@ -47,16 +47,25 @@ class Choosing:
 
 
 @dataclass
-class Uploads:
-    files: Annotated[
-        list[Path] | None,
-        Option("--file", "-f", metavar="FILE", exists=True, dir_okay=False, help="Upload a table first. Repeatable."),
-    ] = None
+class Reading:
     name: Annotated[str | None, Option(help="The table's name in SQL.", rich_help_panel=_READING)] = None
+    sheet: Annotated[str | None, Option(help="Read only this sheet or zipped file.", rich_help_panel=_READING)] = None
+    header_row: Annotated[
+        int | None, Option(min=0, metavar="N", help="The row with the names, or 0 for none.", rich_help_panel=_READING)
+    ] = None
+    separator: Annotated[str | None, Option(help="One character, tab or space.", rich_help_panel=_READING)] = None
     encoding: Annotated[str | None, Option(help="The text encoding, such as latin-1.", rich_help_panel=_READING)] = None
     decimal: Annotated[Literal[".", ","] | None, Option(help="The decimal mark.", rich_help_panel=_READING)] = None
     date_order: Annotated[
         Literal["dmy", "mdy"] | None, Option(help="How to read 03/04/2025.", rich_help_panel=_READING)
+    ] = None
+
+
+@dataclass
+class Uploads(Reading):
+    files: Annotated[
+        list[Path] | None,
+        Option("--file", "-f", metavar="FILE", exists=True, dir_okay=False, help="Upload a table first. Repeatable."),
     ] = None
 
     def __post_init__(self) -> None:

@@ -86,6 +86,15 @@ def describe_card(card_type: str, card: Json) -> Note | None:
     match card_type:
         case "plan":
             return Note(describe_plan(Plan.model_validate(card)), "blue")
+        case "dataset":
+            return _offer(f"Table {card['name']} ({card['rows']:,} rows)", card["id"])
+        case "file_download":
+            return _offer(f"{card['filename']} ({card['size']:,} bytes)", card["file_id"])
+        case "chart" | "map_display":
+            images = (_offer(f"  {kind.upper()}", card[kind]["file_id"]).text for kind in ("png", "svg"))
+            return Note("\n".join([card["title"], *images]), "green")
+        case "data_profile":
+            return Note(f"Profiled {card['rows']:,} rows of {len(card['columns']):,} columns.")
         case "review":
             verdict = f"Review {card['verdict']}." + " The answer is being rewritten." * card["revising"]
             findings = (f"  - {finding}" for finding in card["findings"])
@@ -96,7 +105,14 @@ def describe_card(card_type: str, card: Json) -> Note | None:
             edited = f", with {as_json(card['arguments'])}" if "arguments" in card else ""
             reason = f": {card['reason']}" if card.get("reason") else ""
             return Note(f"{card['call_id']} was {card['status']}{edited}{reason}", "yellow")
-    return Note(f"[{card_type}] {as_json(card):.200}")
+    summary = f"[{card_type}] {as_json(card):.200}"
+    if offered := card.get("dataset_id") or card.get("model_id"):
+        return Note(f"{summary}\n{_offer('  To save it', offered).text}")
+    return Note(summary)
+
+
+def _offer(what: str, id: str) -> Note:
+    return Note(f"{what}: treadle download {id}", "green")
 
 
 def _next_try(warning: Json) -> str:

@@ -69,14 +69,17 @@ class Screen:
             self.row((f"{name:<{width}}", "bold"), (text.replace("\n", "\n  " + " " * width), ""))
 
     @contextmanager
-    def transfer(self, name: str, *, then: str) -> Iterator[Callable[[int, int], None]]:
+    def transfer(
+        self, name: str, *, doing: str = "Sending", then: str, of_bytes: bool = True
+    ) -> Iterator[Callable[[int, int], None]]:
         """A bar that lasts as long as the block, on a terminal only. `then` is what goes on once the bytes are sent."""
         from rich import progress  # Most commands have no use for it, and start sooner without.
 
         label = progress.TextColumn("{task.description}", markup=False)
-        columns = label, progress.BarColumn(), progress.DownloadColumn(), progress.TimeElapsedColumn()
+        amount = progress.DownloadColumn() if of_bytes else progress.MofNCompleteColumn()
+        columns = label, progress.BarColumn(), amount, progress.TimeElapsedColumn()
         with progress.Progress(*columns, console=self._console, transient=True, disable=not self.is_terminal) as bar:
-            sending, waiting = f"Sending {inert(name)}", f"{then} {inert(name)}"
+            sending, waiting = f"{doing} {inert(name)}", f"{then} {inert(name)}"
             task = bar.add_task(sending, total=None)
             yield lambda done, size: bar.update(
                 task, completed=done, total=size, description=sending if done < size else waiting

@@ -76,7 +76,7 @@ def members(file: Path, format_: Format) -> Iterator[tuple[str | None, Opener]]:
         case "xz":
             yield None, partial(lzma.LZMAFile, file)
         case "zstd":
-            import pyarrow  # noqa: PLC0415 - only a worker may import it
+            import pyarrow  # Only a worker may import it.
 
             yield None, partial(pyarrow.input_stream, file, compression="zstd")
 

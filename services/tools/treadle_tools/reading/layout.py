@@ -16,6 +16,7 @@ NO_SEPARATOR = "\x1f"
 _SEPARATORS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars"}
 _NAMED = {"tab": "\t", "space": " "}
 _SAMPLE_ROWS = 500
+_SAMPLE_LINES = 3000
 MOST_COLUMNS = 2000
 _FIGURE = re.compile(r"[-+\u2212($€£]*\.?\d[\d\s.,:/'TZ+-]*(?:[eE][-+]?\d+)?[%)]?")
 
@@ -46,6 +47,7 @@ class _Row:
 
 
 def find_layout(head: str, options: ReadOptions, notes: Notes, *, named_as_table: bool) -> Layout:
+    head = "\n".join(head.split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES])
     separator = _NAMED.get(options.separator or "", options.separator) or _separator(head)
     if not (rows := _rows(head, separator)):
         raise Empty("it has no cells with anything in them. Check that the export finished.")
@@ -121,7 +123,7 @@ def _rows(head: str, separator: str) -> list[_Row]:
     rows, after_blank = [], False
     with suppress(csv.Error):  # Broken quoting is reported, with its line, when the whole file is read.
         for number, record in enumerate(reader, 1):
-            cells = tuple(cell.strip() for cell in record)
+            cells = tuple(map(str.strip, record))
             if any(cells):
                 rows.append(_Row(cells, after_blank, number, reader.line_num))
             if len(rows) == _SAMPLE_ROWS:
@@ -144,7 +146,7 @@ def _separator(head: str) -> str:
         width, rows = divided.most_common(1)[0]
         return rows, separator in "\t;", width
 
-    merits = {separator: merit(separator) for separator in _SEPARATORS}
+    merits = {separator: merit(separator) for separator in _SEPARATORS if separator == "," or separator in head}
     best = max(merits, key=merits.__getitem__)
     return best if merits[best][0] else NO_SEPARATOR
 

@@ -63,16 +63,17 @@ def may_be_margin(cells: Sequence[str | None]) -> bool:
 
 def note_subtotals(database: Database, parquet: Path, columns: Sequence[Column], notes: Notes) -> None:
     """Rows among the data that are named like totals stay, since only the file's owner can tell what they sum."""
+    table = f"read_parquet({literal(parquet)}, hive_partitioning = false)"
     labels = [(place, column.name) for place, column in enumerate(columns, 1) if column.type == "VARCHAR"]
     for place, name in labels[:2] if len(labels) < len(columns) else ():
         [(rows, example)] = database.execute(
-            f"SELECT count(*), min(label) FROM (SELECT #{place} AS label FROM read_parquet({literal(parquet)}, "
-            "hive_partitioning = false)) WHERE strlen(label) < 40 AND regexp_full_match(label, ?)",
+            f"SELECT count(*), min(label) FROM (SELECT #{place} AS label FROM {table}) "
+            "WHERE strlen(label) BETWEEN 5 AND 40 AND regexp_full_match(label, ?)",
             [_SUBTOTAL],
         ).fetchall()
         if rows:
             notes.caution(
-                f"{counted(rows, 'row')} such as {quoted(example)} may total other rows, and would count twice in a sum.",
+                f"{counted(rows, 'row')} such as {quoted(example)} may total others, and count twice in a sum.",
                 column=name,
             )
 

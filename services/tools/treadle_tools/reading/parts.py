@@ -66,7 +66,8 @@ def find_parts(file: Path, upload: Upload, most_bytes: int) -> list[Part] | Unre
             parts.append(part)
             if len(parts) > MOST_PARTS * (100 if options.sheet else 1):
                 raise OverLimit(
-                    f"it holds more than {MOST_PARTS} sheets or files. Upload fewer, or pick one with the option `sheet`."
+                    f"it holds more than {MOST_PARTS} sheets or files. "
+                    "Upload fewer, or pick one with the option `sheet`."
                 )
     except OverLimit as reason:
         return Unreadable(str(reason))

@@ -52,9 +52,12 @@ def load_records(
     pointers = ", ".join(literal(_pointer(keys)) for keys in kinds)
     columns = {f"c{place}": keys for place, keys in enumerate(kinds, 1)}
     cells = ", ".join(f"nullif(trim(found[{column[1:]}]), '') AS {column}" for column in columns)
-    [(rows,)] = database.execute(
-        f"CREATE TABLE cells AS SELECT {cells} FROM (SELECT json ->> [{pointers}] AS found FROM records)"
-    ).fetchall()
+    spaced = "len(list_filter(found, lambda cell: cell <> trim(cell))) AS spaced"
+    found = f"SELECT json ->> [{pointers}] AS found FROM records"
+    database.execute(f"CREATE TABLE cells AS SELECT {cells}, {spaced} FROM ({found})")
+    [(rows, trimmed)] = database.execute("SELECT count(*), sum(spaced) FROM cells").fetchall()
+    if trimmed:
+        notes.add(f"Spaces around values were removed ({counted(trimmed, 'cell')}).")
     database.execute("DROP TABLE records")
 
     names = dict(zip(columns, column_names(["_".join(keys) for keys in kinds], notes), strict=True))

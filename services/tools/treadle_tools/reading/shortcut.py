@@ -19,7 +19,7 @@ from treadle_tools.reading.margins import may_be_margin
 from treadle_tools.reading.survey import Survey
 from treadle_tools.reading.writing import copy_statement
 
-SAMPLE_ROWS = 10_000
+SAMPLE_ROWS = 4_000
 
 Surveyor = Callable[[str, str], Survey]
 """Surveys a column of `cells`, given its name."""
@@ -62,7 +62,8 @@ def _convert(database: Database, body: Body, survey: Surveyor, parquet: Path, no
     columns = ", ".join(f"#{place} AS {typed.survey.column}" for place, typed in enumerate(plan, 1))
     written = f"read_parquet({literal(parquet)}, hive_partitioning = false)"
     database.execute(f"DROP TABLE cells; CREATE VIEW cells AS SELECT {columns} FROM {written}")
-    if may_be_margin(database.execute(f"SELECT COLUMNS(*)::VARCHAR FROM cells OFFSET {rows - 1}").fetchall()[0]):
+    last = f"SELECT COLUMNS(*)::VARCHAR FROM (FROM cells LIMIT 1 OFFSET {rows - 1})"
+    if may_be_margin(database.execute(last).fetchall()[0]):
         raise _Irregular
     note_blank_rows(database, body, notes)
     notes.extend(naming)

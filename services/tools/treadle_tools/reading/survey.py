@@ -1,15 +1,17 @@
 """Measures which spellings a column of `cells` fits. A sample only suggests them; every cell is then checked."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from treadle_contracts.datasets import ReadOptions
-from treadle_tools.engine import Database
+from treadle_tools.engine import Database, literal
 from treadle_tools.reading.spellings import LIMIT, MISSING, Spelling, spellings, symbol_of
 
 _SAMPLE_CELLS = 1000
 _FEW_VALUES = 100
+_MISSING = f"[{', '.join(map(literal, MISSING))}]"
 _BROADEST_TYPE = {"boolean": "BOOLEAN", "number": "DOUBLE", "date": "TIMESTAMP", "instant": "TIMESTAMPTZ"}
 
 
@@ -51,14 +53,11 @@ class Survey:
 def survey(database: Database, options: ReadOptions, exact: Mapping[str, str], column: str, name: str) -> Survey:
     """The upload's options, and the decimal marks in `exact`, rule out their rivals."""
     chosen = [choice for choice in (exact.get(column, options.decimal), options.date_order) if choice]
-    markers = dict(
-        database.execute(
-            f"SELECT {column}, count(*) FROM cells WHERE strlen({column}) < 8 AND lower({column}) IN ? GROUP BY 1",
-            [MISSING],
-        ).fetchall()
-    )
-    values = f"(SELECT {column} AS v FROM cells WHERE v IS NOT NULL AND NOT list_contains($markers::VARCHAR[], v))"
-    probe = _Probe(database, values, sorted(markers))
+    short = f"SELECT {column} AS v, count(*) FROM cells WHERE strlen(v) < 8 GROUP BY v"
+    markers = dict(database.execute(f"FROM ({short}) WHERE list_contains({_MISSING}, lower(v))").fetchall())
+    unmarked = "".join(f" AND v <> {literal(marker)}" for marker in markers)
+    values = f"(SELECT {column} AS v FROM cells WHERE v IS NOT NULL{unmarked})"
+    probe = _Probe(database, values)
     sample = probe.cells(f"FROM {values} LIMIT {_SAMPLE_CELLS}")
     misfits: list[Misfit] = []
     for rivals in spellings(symbol_of(sample)):
@@ -83,7 +82,7 @@ def _is_measured(sample: tuple[str, ...]) -> bool:
 def _suggested(spelling: Spelling, sample: tuple[str, ...]) -> bool:
     """Plain spellings are a shortcut, worth a pass only if they may fit. The others also find the odd cell out."""
     pattern = re.compile(spelling.pattern, re.ASCII)
-    matching = sum(bool(pattern.fullmatch(cell)) for cell in sample)
+    matching = sum(count for cell, count in Counter(sample).items() if pattern.fullmatch(cell))
     is_shortcut = spelling.kind in ("number", "date") and not spelling.macro
     return bool(sample) and (matching == len(sample) if is_shortcut else matching * 2 >= len(sample))
 
@@ -92,10 +91,9 @@ def _suggested(spelling: Spelling, sample: tuple[str, ...]) -> bool:
 class _Probe:
     database: Database
     values: str
-    markers: list[str]
 
     def cells(self, statement: str) -> tuple[str, ...]:
-        return tuple(cell for (cell,) in self.database.execute(statement, {"markers": self.markers}).fetchall())
+        return tuple(cell for (cell,) in self.database.execute(statement).fetchall())
 
     def check(self, spelling: Spelling) -> Fit | Misfit:
         [(misfits, odd, example, *measures)] = self.database.execute(
@@ -107,7 +105,7 @@ class _Probe:
                     regexp_full_match(v, $pattern) AND value IS NOT NULL AS fits
                 FROM (SELECT v, count(*) AS n FROM {self.values} GROUP BY v)
             )""",
-            {"markers": self.markers, "pattern": spelling.pattern},
+            {"pattern": spelling.pattern},
         ).fetchall()
         if misfits:
             return Misfit(spelling.kind, misfits, odd)
@@ -118,7 +116,7 @@ class _Probe:
     def limits(self) -> Misfit | None:
         [(cells, example)] = self.database.execute(
             f"SELECT count(*), min(v) FROM {self.values} WHERE regexp_full_match(v, $pattern)",
-            {"markers": self.markers, "pattern": LIMIT},
+            {"pattern": LIMIT},
         ).fetchall()
         return Misfit("number", cells, example) if cells else None
 

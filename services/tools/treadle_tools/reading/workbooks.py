@@ -24,7 +24,7 @@ def unpacked_size(file: Path) -> int:
 
 def sheets_in(file: Path) -> list[tuple[str, bool]]:
     """Each worksheet's name, and whether it is hidden."""
-    from python_calamine import SheetTypeEnum, SheetVisibleEnum  # noqa: PLC0415 - only a worker may import it
+    from python_calamine import SheetTypeEnum, SheetVisibleEnum  # Only a worker may import it.
 
     with _opened(file) as workbook:
         sheets = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
@@ -56,7 +56,7 @@ def write_sheet(file: Path, name: str, target: Path, decimal: str, notes: Notes)
 
 @contextmanager
 def _opened(file: Path) -> Iterator["CalamineWorkbook"]:
-    from python_calamine import CalamineError, CalamineWorkbook, PasswordError  # noqa: PLC0415 - as above
+    from python_calamine import CalamineError, CalamineWorkbook, PasswordError
 
     try:
         with CalamineWorkbook.from_path(file) as workbook:

@@ -7,6 +7,7 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Exit, Option
 
+from treadle.cli.commands.datasets import send_file
 from treadle.cli.interrupts import first_interrupt, read_line
 from treadle.cli.options import Choosing, ConversationId, Uploads, Wait
 from treadle.cli.output import Output
@@ -107,15 +108,7 @@ async def _begin(
         conversation_id = (await client.conversations.create(choices=choices)).id
     output.note(conversation_id)
     for file in uploads.files or ():
-        dataset = await client.datasets.upload(
-            file,
-            conversation_id=conversation_id,
-            name=uploads.name,
-            encoding=uploads.encoding,
-            decimal=uploads.decimal,
-            date_order=uploads.date_order,
-        )
-        output.note(describe_dataset(dataset))
+        output.note(describe_dataset(await send_file(client, output, file, uploads, conversation_id)))
     return Talk(client, output, conversation_id, sending.wait), choices if sending.conversation else None
 
 
