@@ -42,6 +42,7 @@ async def attempt(api, method, path, ids):
 async def owner(platform):
     api = await platform.member()
     api.ids = {"conversation": await api.conversation(), "dataset": (await api.upload("private.csv", b"n\n1\n"))["id"]}
+    api.ids["file"] = (await api.call("export", data="private"))["data"]["file_id"]
     api.ids["schedule"] = (await api.post("/v1/schedules", BODIES["/v1/schedules"]))["id"]
     api.ids["job"] = (await api.post("/v1/jobs", BODIES["/v1/jobs"]))["id"]
     return api

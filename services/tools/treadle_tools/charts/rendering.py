@@ -1,5 +1,6 @@
 """Renders a drawing, in a worker, and makes sure that the image is only an image."""
 
+import json
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -23,7 +24,8 @@ _SHAPES = {
     "svg", "g", "defs", "clipPath", "path", "rect", "line", "text", "tspan",
     "linearGradient", "radialGradient", "pattern", "stop",
 }  # fmt: skip
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_NOT_XML = re.compile(r"\\(?:u00[01].|ufff[ef]|[bf])|(\\.)")
+"""JSON's escapes for what XML cannot hold, on which the renderer aborts. The group is any other escape."""
 _OUTWARD = re.compile(r"url\((?!#)|\\", re.IGNORECASE)
 
 
@@ -59,15 +61,16 @@ def check_image(svg: str) -> None:
 def _svg(spec: Json, complaints: Path) -> str:
     import vl_convert
 
+    written = _NOT_XML.sub(lambda escape: escape[1] or "\ufffd", json.dumps(spec))
     try:
         with _standard_error_to(complaints):
-            svg = vl_convert.vegalite_to_svg(spec, config=THEME, allowed_base_urls=[])
+            svg = vl_convert.vegalite_to_svg(written, config=THEME, allowed_base_urls=[])
     except ValueError as error:
         reason = str(error).partition("\n")[2] or str(error)
     else:
         # Vega only logs an error in a transform, and draws what it had by then.
         if not (reason := complaints.read_text(errors="replace").partition("ERROR ")[2]):
-            return _NOT_XML.sub("\ufffd", svg)
+            return svg
     reason = re.sub(r"\{.*\}", "", reason.partition("\n")[0])[:500]  # It may quote the spec, data and all.
     raise Mistake(f"Vega-Lite cannot draw this spec. Check its mark, channels and expressions. {reason}")
 

@@ -8,6 +8,7 @@ from treadle.cli.commands import (
     conversations,
     datasets,
     dead,
+    files,
     jobs,
     schedules,
     sources,
@@ -19,7 +20,7 @@ from treadle.cli.declaring import Work, as_command
 
 
 def add_client_commands(app: Typer) -> None:
-    _add(app, "Talk", talking.ask, talking.chat, talking.fork)
+    _add(app, "Talk", talking.ask, talking.chat, talking.fork, files.download)
     _add(app, "Move data", datasets.upload)
     _add(app, "Read the log", threads.log, threads.replay, threads.diff)
     _add(app, "Watch spend", spend.usage, spend.budgets)
@@ -32,6 +33,7 @@ def add_client_commands(app: Typer) -> None:
     )  # fmt: skip
     _add_group(app, "datasets", "See your tables.", datasets.list_, datasets.show)
     _add_group(app, "dead", "Retry what kept failing.", dead.list_, dead.show, dead.retry, dead.discard)
+    _add_group(app, "files", "Find and share what tools made.", files.list_, files.link)
     _add_group(app, "jobs", "Run long tool calls.", jobs.submit, jobs.list_, jobs.show, jobs.wait, jobs.cancel)
     _add_group(
         app, "schedules", "Start turns on a timetable.",

@@ -34,8 +34,8 @@ async def download(
         file = await client.files.get(id)
         path, total = destination(file.filename, to), file.size
         pieces, unit = ((chunk, len(chunk)) async for chunk in client.files.content(id)), "bytes"
-    done = 0
-    with saving(path, overwrite=force) as saved, output.activity.meter(f"Saving {path.name}") as show:
+    done, bar = 0, output.activity.transfer(path.name, doing="Fetching", then="Saving", of_bytes=unit == "bytes")
+    with saving(path, overwrite=force) as saved, bar as show:
         async for content, step in pieces:
             saved.write(content)
             show(done := done + step, total)
