@@ -40,7 +40,7 @@ def test_excel_text_is_kept_exactly_and_is_never_a_formula(workbook, tmp_path):
 
 def test_excel_gets_real_values_and_text_for_what_it_would_change(workbook):
     sheets, warnings = workbook({
-        "real": "SELECT DATE '2024-02-29', TIMESTAMPTZ '2024-01-01 12:00+02' AS z, TIME '10:30', true, 0.1::FLOAT, NULL",
+        "real": "SELECT DATE '2024-02-29', TIMESTAMPTZ '2024-01-01 12:00+02' z, TIME '10:30', true, 0.1::FLOAT, NULL",
         "text": "SELECT 1234567890123456 AS id, 0.1234567890123456789, DATE '1850-01-01', 'inf'::DOUBLE, [1]",
     })  # fmt: skip
     assert sheets["real"][1] == (datetime.fromisoformat("2024-02-29"), datetime.fromisoformat("2024-01-01 10:00"),

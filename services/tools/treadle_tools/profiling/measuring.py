@@ -16,6 +16,8 @@ _TOP_VALUES = 10
 _TEXT_CHARACTERS = 100
 _CELLS_AT_ONCE = 2_000_000
 _COLUMNS_AT_ONCE = 50
+_VAST = 1e140
+"""Sums of squares of such numbers overflow, so a column with one gets only its range."""
 
 
 def profile(parquet: Path, scratch: Path, memory_mb: int) -> Profile:
@@ -60,9 +62,10 @@ def _column(rows: Rows, field: Field) -> ColumnProfile:
 
 def _spread(rows: Rows, field: Field, filled: int) -> tuple[Json, dict[Flaw, int]]:
     finite = f"(SELECT {field.sql} AS v, {field.as_number} AS n FROM part) WHERE n IS NOT NULL"
+    tame = f"FILTER (abs(n) < {_VAST})"
     count, ends, low, high, mean, deviation, quantiles = rows.one(f"""
         SELECT count(*), json_array({for_json("min(v)", field.type)}, {for_json("max(v)", field.type)}), min(n), max(n),
-            avg(n), stddev_samp(n) FILTER (abs(n) < 1e150), quantile_cont(n, {[p / 100 for p in _PERCENTILES]})
+            avg(n) {tame}, stddev_samp(n) {tame}, quantile_cont(n, {[p / 100 for p in _PERCENTILES]}) {tame}
         FROM {finite}""")
     if not count:
         return {}, {"not_finite": filled}
@@ -74,15 +77,16 @@ def _spread(rows: Rows, field: Field, filled: int) -> tuple[Json, dict[Flaw, int
         return [text for (text,) in rows.all(f"SELECT {moment} FROM unnest({numbers}::DOUBLE[]) AS seconds(s)")]
 
     measures = dict(zip(("min", "max"), from_json(ends), strict=True))
+    if max(-low, high) >= _VAST:
+        return measures, {"not_finite": filled - count}
     if field.kind == "time":
         bins = Bins.over_time(low, high, _BINS, dates=field.type == "DATE")
     else:
         bins = Bins.over(low, high, _BINS, whole=field.whole)
-        measures |= {"mean": mean, "deviation": deviation if max(-low, high) < 1e150 else None}
-    if high - low > 1e307:  # Arithmetic on them would overflow.
-        return measures, {"not_finite": filled - count}
+        measures |= {"mean": mean, "deviation": deviation}
     lower, upper = quantiles[1], quantiles[3]
-    far = f"n NOT BETWEEN {lower - 3 * (upper - lower)!r} AND {upper + 3 * (upper - lower)!r}" if upper > lower else "0"
+    reach = 3 * (upper - lower)
+    far = f"n NOT BETWEEN {lower - reach!r} AND {upper + reach!r}" if reach else "false"
     counts, outliers = rows.one(f"SELECT histogram({bins.place_of('n')}), count_if({far}) FROM {finite}")
     edges = shown([bins.edge(place) for place in range(bins.count + 1)])
     measures["quantiles"] = {f"p{p}": value for p, value in zip(_PERCENTILES, shown(quantiles), strict=True)}
