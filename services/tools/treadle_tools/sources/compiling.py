@@ -95,8 +95,11 @@ def _endpoint_mistakes(definition: Definition, endpoint: Endpoint) -> Iterator[s
         yield "its path must stay below base_url"
     if endpoint.method == "POST" and not endpoint.reads:
         yield "a call may be repeated, so a POST needs `reads: true`, your word that it changes nothing"
-    senders = (*endpoint.parameters.values(), endpoint.pagination or definition.pagination)
-    if endpoint.method == "GET" and (endpoint.body or any(each.location == "body" for each in senders)):
+    places = {
+        (endpoint.pagination or definition.pagination).location,
+        *(p.location for p in endpoint.parameters.values()),
+    }
+    if endpoint.method == "GET" and (endpoint.body or "body" in places):
         yield "a GET has no body"
     for name, parameter in endpoint.parameters.items():
         if parameter.location == "header" and not _HEADER.fullmatch(name):

@@ -73,7 +73,7 @@ def _parameter(name: str, parameter: Parameter) -> str:
 def _fitted(lines: Iterable[str], noun: str, count: int | None = None) -> str:
     if count is None:
         count = len(lines := list(lines))
-    shown, room = [], BUDGET_CHARACTERS
+    shown, room = list[str](), BUDGET_CHARACTERS
     for line in lines:
         if (room := room - len(line) - 1) < 0:
             return "\n".join([*shown, f"… and {count - len(shown)} more {noun}. Narrow them with `search`."])

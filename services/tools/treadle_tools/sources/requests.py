@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any
 from urllib.parse import quote
 
 from pydantic import TypeAdapter, ValidationError
@@ -16,7 +17,11 @@ from treadle_runtime.tools import Hinted
 
 PLACEHOLDER = re.compile(r"\{([^{}/]{1,200})\}")
 MAX_URL_CHARACTERS = 16_000
-_CHECKED = {"integer": TypeAdapter(int), "number": TypeAdapter(int | float), "boolean": TypeAdapter(bool)}
+_CHECKED: dict[str, TypeAdapter[Any]] = {
+    "integer": TypeAdapter(int),
+    "number": TypeAdapter(int | float),
+    "boolean": TypeAdapter(bool),
+}
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)  # A next link may hold the secret.
