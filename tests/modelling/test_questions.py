@@ -15,7 +15,7 @@ roles: {review: openai/critic}
 limits: {delegate_width: 1}
 models:
   openai/scripted: {price: {input: 0, output: 1000}, max_output_tokens: 1000}
-  openai/critic: {price: {input: 0, output: 1000}}
+  openai/critic: {url: "MODEL_URL"}
 """
 DOLLAR = (10, 1000)
 
@@ -23,7 +23,7 @@ DOLLAR = (10, 1000)
 @pytest.fixture(scope="module")
 async def platform(servers, shared_model, tmp_path_factory):
     folder = tmp_path_factory.mktemp("questions")
-    (folder / "treadle.yaml").write_text(CONFIG)
+    (folder / "treadle.yaml").write_text(CONFIG.replace("MODEL_URL", shared_model.url))
     async with running_platform(servers, folder, shared_model, config=folder / "treadle.yaml") as running:
         await running.offers("classify")
         yield running

@@ -63,7 +63,8 @@ def _affordable(examples: Examples) -> Examples:
 
 
 def _cross_validate(splits: list[Split]) -> Errors:
-    errors: Errors = {name: [] for name in (*_SIMPLEST_FIRST, "baseline")}
+    errors: Errors = {name: [] for name in _SIMPLEST_FIRST}
+    errors["baseline"] = []
     for train, test in splits:
         encode = encoder(train.problem)
         known, unknown = encode.fit_transform(train.inputs), encode.transform(test.inputs)
