@@ -102,8 +102,8 @@ def pie(plot: Plot, rows: Rows) -> Drawing:
 def heatmap(plot: Plot, rows: Rows) -> Drawing:
     x, y = (Channel(rows.field(name or ""), True) for name in (plot.x, plot.y))
     totals = _totals(rows, plot, plot.color, "mean", x=x, y=y)
-    across, down = (totals.plotted.encoding(name) | {"axis": {"labelOverlap": True}} for name in "xy")
-    across["axis"]["labelAngle"] = -45 if sum(map(len, across["scale"]["domain"])) > 60 else 0
+    across, down = totals.plotted.encoding("x"), totals.plotted.encoding("y")
+    across["axis"] = {"labelOverlap": True, "labelAngle": -45 if sum(map(len, across["scale"]["domain"])) > 60 else 0}
     height = max(HEIGHT, 14 * len(down["scale"]["domain"]))
     encoding = {"x": across, "y": down, "color": totals.encoding}
     return totals.drawing(mark="rect", encoding=encoding, width=WIDTH, height=height)

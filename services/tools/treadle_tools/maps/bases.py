@@ -79,7 +79,8 @@ class BaseMap:
         if code and self.base == "world":
             yield from dict(pycountry.countries.get(numeric=code) or {}).values()
         elif code:
-            [iso] = (state.code for state in pycountry.subdivisions.get(country_code="US") if state.name == name)
+            states = pycountry.subdivisions.get(country_code="US")  # type: ignore[no-untyped-call]
+            [iso] = (state.code for state in states if state.name == name)
             yield from (code, iso, iso.removeprefix("US-"))
 
 
