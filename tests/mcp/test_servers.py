@@ -81,7 +81,7 @@ async def test_rows_pictures_and_long_texts_are_kept_whole(world):
         [card] = result["cards"]
         assert "nail" in result["text"]
         assert len(result["text"]) < 41_000
-        assert (await world.acme.request("GET", f"/v1/files/{card['data']['file_id']}")).content == content
+        assert (await world.acme.request("GET", f"/v1/files/{card['data']['file_id']}/content")).content == content
 
 
 async def test_a_paged_list_is_filtered_named_and_its_clashes_reported(world):
