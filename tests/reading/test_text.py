@@ -143,6 +143,7 @@ NO_TABLE = {
     "other than a workbook": b"\xd0\xcf\x11\xe0" + bytes(600),
     "RAR": b"Rar!\x1a",
     "not valid JSON": b'[{"a": 1, "b": 2},\n{"a": 3, "b"',
+    "code fences": b'```json\n[{"a": 1}]\n```\n',
     "name no columns": b"[[1, 2], [3, 4]]",
     "HTML": b"<!DOCTYPE html>\n<p>Sign in</p>",
     "binary data": bytes(range(32)) * 9,

@@ -20,7 +20,7 @@ Keys = tuple[str, ...]
 _LARGEST_OBJECT_MB = 64
 _DEEPEST = 5
 _AS_RECORDS = 'Save it as a list of objects, one for each row (in pandas, orient="records").'
-_TOO_LARGE = f"one of its objects is over {_LARGEST_OBJECT_MB} MB. Save the rows as a bare list, or as JSON Lines."
+_TOO_LARGE = "one of its objects is too large to hold. Save the rows as a bare list, or as JSON Lines."
 
 
 def lists_in(file: Path, encoding: str | None) -> list[str | None]:
@@ -88,9 +88,14 @@ def _load(database: Database, file: Path, body: Path, encoding: str | None, note
         if "maximum_object_size" in str(error):
             raise Unreadable(_TOO_LARGE) from None
         # DuckDB numbers the value after the one at fault.
-        found = re.search(r"record/value (\d+): ([^.\n]*)", str(error))
-        where = f" ({found[2]}, near value {max(1, int(found[1]) - 1):,})" if found else ""
-        raise Unreadable(f"it is not valid JSON or JSON Lines{where}. Mend it, or export it again.") from None
+        found = re.search(r"record/value (\d+)", str(error))
+        where = f" near value {max(1, int(found[1]) - 1):,}" if found else ""
+        raise Unreadable(
+            f"it is not valid JSON or JSON Lines{where}. "
+            "Remove any comments, code fences and trailing commas, and check that it is not cut short."
+        ) from None
+    except duckdb.OutOfMemoryException:
+        raise Unreadable(_TOO_LARGE) from None
     finally:
         body.unlink()
 
