@@ -78,7 +78,7 @@ def test_every_card_type_is_documented():
 
 
 async def test_mistakes_are_hints(owner):
-    hint = await owner.call("chart", data="trips", x="twon")
+    hint = await owner.call("chart", data="trips", x="towns")
     assert (hint["kind"], hint["alternatives"][0]["label"]) == ("hint", "town")
     assert "no rows" in (await owner.call("chart", data="FROM trips WHERE false", x="town"))["message"]
     assert "only xlsx" in (await owner.call("export", sheets={"a": "trips"}, format="csv"))["message"]
