@@ -26,7 +26,9 @@ from treadle_tools.workers.bounded import Bounded
 RESULTS = "/run/results"
 MAX_LOOKUPS = 200
 
+# Looking for garbage while pandas is imported would add half again to the start.
 _START = (
+    "__import__('gc').disable(); "
     f"__import__('sys').path.append('{PurePosixPath(GUEST).parent}'); "
     "__import__('treadle_guest.analysis').analysis.main()"
 )

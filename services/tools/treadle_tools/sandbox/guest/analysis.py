@@ -1,6 +1,7 @@
 """Runs the code of one `analyze_data` call, and leaves a report and the resulting tables in /run/results."""
 
 import ast
+import gc
 import json
 import os
 import sys
@@ -77,6 +78,8 @@ class Analysis:
 
 
 def main() -> None:
+    gc.freeze()
+    gc.enable()
     pd.set_option("display.max_columns", 100, "display.width", 200, "display.max_colwidth", 100)
     np.set_printoptions(legacy="1.25")  # 3, not np.int64(3)
     sys.path.append("/workspace")  # Last, so that a file left there cannot stand in for a library.

@@ -58,7 +58,7 @@ def _array(name: str, column: pd.Series, note: Callable[[str], None]) -> Any:
     if pd.api.types.is_datetime64_dtype(column) and present.eq(present.dt.normalize()).all():
         return pa.array(column).cast(pa.date32())
     kinds = set(map(type, present)) if column.dtype == object else set()
-    if len(kinds) > 1 and not all(issubclass(kind, Real) and kind is not bool for kind in kinds):
+    if len(kinds) > 1 and not all(kind is not bool and issubclass(kind, Real) for kind in kinds):
         note(f'The column "{name}" mixes {", ".join(sorted(kind.__name__ for kind in kinds))}, and is saved as text.')
         return _text(column)
     with suppress(pa.ArrowException, OverflowError, TypeError):
