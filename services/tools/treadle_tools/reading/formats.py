@@ -44,7 +44,7 @@ def format_of(file: Path) -> Format:
 
 
 def is_json(head: str) -> bool:
-    """`[id],[name]` is a header, as SQL Server writes one. JSON below a comment is invalid, but is no delimited text."""
+    """`[id],[name]` is a header, as SQL Server writes one. JSON below a comment is still meant as JSON."""
     head = re.sub(r"\A(\s*(```|//|/\*|#).*\n)+", "", head[:_HEAD_BYTES])
     return bool(re.match(r'\s*(\{\s*["}]|\[\s*([\[{"\]]|null\b)|\[[-\d.,\s]+\]\s*\Z)', head))
 

@@ -108,7 +108,7 @@ def _with_groups(groups: _Row, header: _Row) -> tuple[str, ...]:
     if len(groups.filled) < 2:
         return header.cells  # A title.
     over = [group for group, _ in zip_longest(groups.cells, header.cells, fillvalue="")][: len(header.cells)]
-    spanning = list(accumulate(over, lambda left, group: group or left))
+    spanning: list[str] = list(accumulate(over, lambda left, group: group or left, initial=""))[1:]
     repeats = Counter(header.filled)
     unclear = {group for group, name in zip(spanning, header.cells, strict=True) if repeats[name] > 1}
     return tuple(

@@ -8,7 +8,7 @@ from typing import Any
 
 import duckdb
 
-from treadle_tools.engine import Database, connect, literal
+from treadle_tools.engine import Database, literal
 from treadle_tools.reading.cells import Cells
 from treadle_tools.reading.findings import Empty, Notes, Unreadable, counted, listed, quoted
 from treadle_tools.reading.layout import MOST_COLUMNS
@@ -17,7 +17,8 @@ from treadle_tools.reading.text import chunks
 
 Keys = tuple[str, ...]
 
-_LARGEST_OBJECT_MB = 64
+_LARGEST_RECORD_BYTES = 16 * 2**20
+_LARGEST_WRAPPER_BYTES = 50 * 2**20
 _DEEPEST = 5
 _AS_RECORDS = 'Save it as a list of objects, one for each row (in pandas, orient="records").'
 _TOO_LARGE = "one of its objects is too large to hold. Save the rows as a bare list, or as JSON Lines."
@@ -26,25 +27,22 @@ _TOO_LARGE = "one of its objects is too large to hold. Save the rows as a bare l
 def lists_in(file: Path, encoding: str | None) -> list[str | None]:
     """Pointers to the lists of objects, if the file is one object that wraps some. None stands for the whole file."""
     head = next(chunks(file, encoding, Notes())).lstrip()
-    if head.startswith("[") or re.match(r"\{.*\}\s*\n\s*\{", head):
+    is_rows = head.startswith("[") or re.match(r"\{.*\}\s*\n\s*\{", head)
+    if is_rows or file.stat().st_size > _LARGEST_WRAPPER_BYTES:
         return [None]
-    with connect(memory_mb=1024) as database:
-        _load(database, file, file.with_name("wrapped.json"), encoding, Notes())
-        [(shape,), *more] = database.execute("SELECT json_structure(json) FROM records LIMIT 2").fetchall()
-        pointers = [] if more else [_pointer(keys) for keys, kind in _leaves(_parsed(shape)) if kind == "list"]
-        holds_objects = (
-            "SELECT p FROM records, unnest(?::VARCHAR[]) AS t(p) WHERE json_type(json, p || '/0') = 'OBJECT'"
-        )
-        found = {pointer for (pointer,) in database.execute(holds_objects, [pointers]).fetchall()}
-    return [*(pointer for pointer in pointers if pointer in found)] or [None]
+    try:
+        document = json.loads("".join(chunks(file, encoding, Notes())))
+    except (ValueError, RecursionError):
+        return [None]  # Several objects in a row, or a fault that loading it will explain.
+    lists = {keys: value for keys, value in _leaves(document) if isinstance(value, list)}
+    return [_pointer(keys) for keys, items in lists.items() if any(isinstance(i, dict) for i in items)] or [None]
 
 
 def load_records(
     database: Database, file: Path, pointer: str | None, encoding: str | None, notes: Notes, *, named_as_lines: bool
 ) -> Cells:
-    _load(database, file, file.with_name("body.json"), encoding, notes)
-    if pointer:
-        _unwrap(database, pointer, notes)
+    text = chunks(file, encoding, notes)
+    _load(database, _unwrapped(text, pointer, notes) if pointer else text, file.with_name("body.json"))
     _keep_objects(database, notes)
     kinds = _kinds(database)
     if not kinds:
@@ -64,23 +62,22 @@ def load_records(
     for column, keys in columns.items():
         if len(keys) > 1:
             notes.add("nested objects were spread over columns, named by their path.", column=names[column])
-        if kinds[keys] & {"list", "object"}:
+        if "nested" in kinds[keys]:
             notes.caution("lists and objects were kept as JSON text, which `json_each` opens.", column=names[column])
     if rows == 1 and len(kinds) > 1 and not (pointer or named_as_lines):
         notes.caution(f"The file holds one object, and was read as one row. If it is a table: {_AS_RECORDS}")
     return Cells(names, exact={column: "." for column, keys in columns.items() if "DOUBLE" in kinds[keys]})
 
 
-def _load(database: Database, file: Path, body: Path, encoding: str | None, notes: Notes) -> None:
+def _load(database: Database, text: Iterator[str], body: Path) -> None:
     with body.open("w", encoding="utf-8") as written:
-        written.writelines(chunks(file, encoding, notes))
-    is_list = next(chunks(body, None, notes)).lstrip().startswith("[")
-    # Buffers are sized for the largest object allowed, and the items of a list are seldom large.
-    largest = min(body.stat().st_size + 1024, (16 if is_list else _LARGEST_OBJECT_MB) * 2**20)
+        written.write(head := next(text, ""))
+        written.writelines(text)
+    format_ = "array" if head.lstrip().startswith("[") else "unstructured"
     try:
         database.execute(
             f"""CREATE TABLE records AS FROM read_json_objects(
-                {literal(body)}, format = '{"array" if is_list else "unstructured"}', maximum_object_size = {largest},
+                {literal(body)}, format = '{format_}', maximum_object_size = {_LARGEST_RECORD_BYTES},
                 compression = 'uncompressed', hive_partitioning = false
             )"""
         )
@@ -100,12 +97,14 @@ def _load(database: Database, file: Path, body: Path, encoding: str | None, note
         body.unlink()
 
 
-def _unwrap(database: Database, pointer: str, notes: Notes) -> None:
-    [(shape,)] = database.execute("SELECT json_structure(json) FROM records").fetchall()
-    if others := ["/".join(keys) for keys, _ in _leaves(_parsed(shape)) if _pointer(keys) != pointer]:
-        notes.add(f"What lies outside the list is not in this table: {listed(others)}.")
-    items = f"unnest(json_extract(json -> {literal(pointer)}, '$[*]'))"
-    database.execute(f"CREATE OR REPLACE TABLE records AS SELECT {items} AS json FROM records")
+def _unwrapped(text: Iterator[str], pointer: str, notes: Notes) -> Iterator[str]:
+    """The list as JSON Lines. DuckDB would need over ten times the object's size to take it out."""
+    members = {_pointer(keys): value for keys, value in _leaves(json.loads("".join(text)))}
+    items = members.pop(pointer)
+    if members:
+        notes.add(f"What lies outside the list is not in this table: {listed([other[1:] for other in members])}.")
+    yield "\n"  # Or a first item that is itself a list would pass for the whole.
+    yield from (f"{json.dumps(item)}\n" for item in items)
 
 
 def _keep_objects(database: Database, notes: Notes) -> None:
@@ -128,7 +127,7 @@ def _kinds(database: Database) -> dict[Keys, set[str]]:
     while shapes := database.fetchmany(1000):
         for (shape,) in shapes:
             for keys, kind in _leaves(_parsed(shape)):
-                kinds.setdefault(keys, set()).add(kind)
+                kinds.setdefault(keys, set()).add(kind if isinstance(kind, str) else "nested")
             if len(kinds) > MOST_COLUMNS:
                 raise Unreadable(f"its objects have more than {MOST_COLUMNS:,} different keys. {_AS_RECORDS}")
     parents = {keys[:length] for keys in kinds for length in range(len(keys))}
@@ -143,17 +142,12 @@ def _parsed(shape: str) -> Any:
         raise Unreadable("its values are nested hundreds deep. Export it with less nesting.") from None
 
 
-def _leaves(shape: Any, keys: Keys = ()) -> Iterator[tuple[Keys, str]]:
-    match shape:
-        case dict() if shape and len(keys) < _DEEPEST:
-            for key, inner in shape.items():
-                yield from _leaves(inner, (*keys, key))
-        case dict():
-            yield keys, "object"
-        case list():
-            yield keys, "list"
-        case _:
-            yield keys, shape
+def _leaves(value: Any, keys: Keys = ()) -> Iterator[tuple[Keys, Any]]:
+    if isinstance(value, dict) and value and len(keys) < _DEEPEST:
+        for key, inner in value.items():
+            yield from _leaves(inner, (*keys, key))
+    else:
+        yield keys, value
 
 
 def _pointer(keys: Keys) -> str:
