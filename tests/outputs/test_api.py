@@ -49,7 +49,7 @@ async def test_a_turns_cards_fit_their_schemas_and_say_how_to_download(api, mode
         Call("map", {"data": "trips", "latitude": "lat", "longitude": "lon", "color": "town"}),
         Call("export", {"sheets": {"All": "trips", "Total": "SELECT sum(fare) AS fare FROM trips"}}),
     ]
-    model.script = [Reply(calls=calls), Reply(text="Done.")]
+    model.script = [Reply(calls=calls), Reply(text="Done."), Reply(text=json.dumps({"findings": []}))]
     await api.send(conversation, "Show me")
     async with api.stream(conversation) as stream:
         await stream.until("done")
@@ -57,7 +57,7 @@ async def test_a_turns_cards_fit_their_schemas_and_say_how_to_download(api, mode
     results = {each["name"]: each["result"] for each in of_type(stream.frames, "tool_result")}
     schemas = {card["type"]: card["json_schema"] for card in await api.all("/v1/cards", limit=5)}
 
-    assert set(cards) == {"dataset", "plan", "data_profile", "chart", "map_display", "file_download"}, results
+    assert set(cards) == {"dataset", "plan", "data_profile", "chart", "map_display", "file_download", "review"}
     for card_type, data in cards.items():
         jsonschema.validate(data, schemas[card_type])
     assert len(schemas) == len(CARDS)
@@ -116,7 +116,7 @@ async def test_a_link_opens_one_file_with_no_key_until_it_expires(owner):
         lasting, brief = await client.files.link(owner.file), await client.files.link(owner.file, seconds=1)
     assert (await owner.http.get(lasting.url)).content == (await content(owner, owner.file)).content
     other = (await owner.call("export", data="SELECT 1 AS n"))["data"]["file_id"]
-    for url in (lasting.url.replace(owner.file, other), lasting.url.replace("sig=", "sig=A"), lasting.url + "é"):
+    for url in (lasting.url.replace(owner.file, other), lasting.url.replace("sig=", "sig=A"), lasting.url[:-4]):
         assert (await owner.http.get(url)).json()["code"] == "bad_link"
     assert (await owner.http.get(lasting.url.replace("/content", "/link"))).status_code == 401
 
