@@ -2,6 +2,7 @@ import pytest
 
 from tests.sources.remote import SECRET, running_remote
 from tests.support.platform import running_platform
+from treadle import Client
 
 
 @pytest.fixture(scope="package")
@@ -31,7 +32,11 @@ async def remote():
 
 @pytest.fixture
 def register(api, remote):
-    return lambda **fields: api.post("/v1/sources", remote.definition(**fields))
+    async def registered(**fields):
+        async with Client(api.url, api.key) as client:  # It waits out a 202 or a 503 from a busy machine.
+            await client.sources.register(**remote.definition(**fields))
+
+    return registered
 
 
 @pytest.fixture
