@@ -86,15 +86,6 @@ def describe_card(card_type: str, card: Json) -> Note | None:
     match card_type:
         case "plan":
             return Note(describe_plan(Plan.model_validate(card)), "blue")
-        case "dataset":
-            return _offer(f"Table {card['name']} ({card['rows']:,} rows)", card["id"])
-        case "file_download":
-            return _offer(f"{card['filename']} ({card['size']:,} bytes)", card["file_id"])
-        case "chart" | "map_display":
-            images = (_offer(f"  {kind.upper()}", card[kind]["file_id"]).text for kind in ("png", "svg"))
-            return Note("\n".join([card["title"], *images]), "green")
-        case "data_profile":
-            return Note(f"Profiled {card['rows']:,} rows of {len(card['columns']):,} columns.")
         case "review":
             verdict = f"Review {card['verdict']}." + " The answer is being rewritten." * card["revising"]
             findings = (f"  - {finding}" for finding in card["findings"])
@@ -105,9 +96,23 @@ def describe_card(card_type: str, card: Json) -> Note | None:
             edited = f", with {as_json(card['arguments'])}" if "arguments" in card else ""
             reason = f": {card['reason']}" if card.get("reason") else ""
             return Note(f"{card['call_id']} was {card['status']}{edited}{reason}", "yellow")
+    return _describe_product(card_type, card)
+
+
+def _describe_product(card_type: str, card: Json) -> Note:
+    """By its fields as well as its type, since an operator's own tool may send any card."""
     summary = f"[{card_type}] {as_json(card):.200}"
-    if offered := card.get("dataset_id") or card.get("model_id"):
-        return Note(f"{summary}\n{_offer('  To save it', offered).text}")
+    match card_type, card:
+        case "dataset", {"id": id, "name": name, "rows": int(rows)}:
+            return _offer(f"Table {name} ({rows:,} rows)", id)
+        case "data_profile", {"rows": int(rows), "columns": list(columns)}:
+            return Note(f"Profiled {rows:,} rows of {len(columns):,} columns.")
+        case _, {"file_id": id, "filename": name, "size": int(size)}:
+            return _offer(f"{name} ({size:,} bytes)", id)
+        case _, {"title": title, "png": {"file_id": png}, "svg": {"file_id": svg}}:
+            return Note(f"{title}\n{_offer('  PNG', png).text}\n{_offer('  SVG', svg).text}", "green")
+        case _, {"dataset_id": id} | {"model_id": id}:
+            return Note(f"{summary}\n{_offer('  To save it', id).text}")
     return Note(summary)
 
 
