@@ -70,7 +70,11 @@ def joins_in(tree: Json, as_sql: Callable[[Json], str]) -> Iterator[Join]:
                 right=side(node["right"], kind in {"RIGHT", "FULL"}),
                 definitions=defined.removesuffix("SELECT *"),
                 natural=natural,
-                condition=f"USING ({', '.join(using)})" if using else f"ON {expression(condition)}" if operands else "",
+                condition=f"USING ({', '.join(using)})"
+                if using
+                else f"ON {expression(condition)}"
+                if condition
+                else "",
                 keys=(*using[:1], *map(expression, operands)),
             )
 
