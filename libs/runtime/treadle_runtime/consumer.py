@@ -6,6 +6,7 @@ import logging
 from collections.abc import Awaitable, Callable, Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
+from typing import Any
 
 from nats.aio.client import Client
 from nats.aio.msg import Msg
@@ -42,10 +43,10 @@ class Lane:
     """Its work could kill the process, so a message that has come too often is not tried again."""
 
 
-async def stop(tasks: Collection[asyncio.Task[None]]) -> None:
-    """Cancels until they end, since a `wait_for` inside a client library can swallow one cancellation."""
+async def stop(tasks: Collection[asyncio.Task[Any]], *, patience: float = 1) -> None:
+    """Cancels until they end, since client libraries can swallow a cancellation: nats-py does as it flushes."""
     while running := [task for task in tasks if task.cancel()]:
-        await asyncio.wait(running, timeout=1)
+        await asyncio.wait(running, timeout=patience)
 
 
 class Consumer:
@@ -88,9 +89,7 @@ class Consumer:
             return
         _, unfinished = await asyncio.wait(self._held, timeout=seconds)
         messages = [self._held[task] for task in unfinished]
-        for task in unfinished:
-            task.cancel()
-        await asyncio.gather(*unfinished, return_exceptions=True)
+        await stop(unfinished)
         with suppress(*OUTAGES):
             for message in messages:
                 await message.nak()

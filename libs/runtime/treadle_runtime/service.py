@@ -181,8 +181,7 @@ class Service:
                 await chore()
             await stop(intake)
             await asyncio.gather(*(consumer.drain(self.settings.drain_seconds) for consumer in self._consumers))
-            for task in heartbeats:
-                task.cancel()
+            await stop(heartbeats)
 
     async def _keep_up(self) -> None:
         while True:

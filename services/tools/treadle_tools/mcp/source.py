@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from treadle_contracts.mcp import ListMcpConnections, McpConnection
 from treadle_contracts.tools import Toolset, ToolSpec
 from treadle_contracts.values import Page
+from treadle_runtime.consumer import stop
 from treadle_runtime.outages import persist
 from treadle_runtime.secrets import Secrets
 from treadle_runtime.service import Service
@@ -45,20 +46,16 @@ class McpTools:
         if not wanted:
             return
         from treadle_tools.mcp.connection import Connection
-        from treadle_tools.mcp.transports import quieten_libraries
+        from treadle_tools.mcp.transports import LEAVE_SECONDS, quieten_libraries
 
         quieten_libraries()
         for toolset, each in wanted.items():
             self._connections[toolset] = Connection(toolset, each, service.registry, Secrets(settings.secrets_dir))
         tasks = [asyncio.create_task(connection.keep_open()) for connection in self._connections.values()]
-        service.stack.push_async_callback(_end, tasks)  # After the drain, whose calls still need their servers.
+        # After the drain, whose calls still need their servers.
+        service.stack.push_async_callback(stop, tasks, patience=LEAVE_SECONDS + 1)
 
     async def _list(self, query: ListMcpConnections) -> Page[McpConnection]:
         sees_all, tenant = "admin.system" in query.principal.capabilities, query.principal.tenant
         seen = (each for toolset, each in self._connections.items() if sees_all or toolset.tenant == tenant)
         return Page(items=[connection.view() for connection in seen])
-
-
-async def _end(tasks: list[asyncio.Task[None]]) -> None:
-    while running := [task for task in tasks if task.cancel()]:
-        await asyncio.wait(running, timeout=3)  # A failure on the way out can take the place of a cancellation.
