@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import sys
 from datetime import date
 from pathlib import Path
@@ -33,6 +34,8 @@ def badge(context: Context, then: str = "return") -> dict:
         raise ValueError(f"Bad badge {context.secrets['BADGE']}")
     if then == "exit":
         sys.exit(1)
+    if then == "cancel":
+        raise asyncio.CancelledError
     return {
         "who": [context.tenant, context.user],
         "badge": context.secrets["BADGE"],

@@ -84,7 +84,8 @@ async def test_it_gets_its_tenants_secrets_which_go_no_further(platform):
         (await platform.api().post("/v1/keys", {"tenant": "acme", "role": "member", "user": "sam"}))["key"]
     )
     assert (await acme.call("badge"))["data"] == {"who": ["acme", "sam"], "badge": "[secret]", "size": len(BADGE)}
-    assert [(await acme.call("badge", then=then))["err_kind"] for then in ("raise", "exit")] == ["internal"] * 2
+    for then in ("raise", "exit", "cancel"):
+        assert (await acme.call("badge", then=then))["err_kind"] == "internal"
     log = platform.running("tools")[0].log.read_text()
     assert ("Bad badge [secret]" in log, BADGE in log) == (True, False)
     assert "secrets_dir/globex/BADGE" in (await (await platform.member("globex")).call("badge"))["message"]

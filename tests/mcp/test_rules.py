@@ -109,3 +109,7 @@ def test_a_connection_that_cannot_work_stops_the_start(tmp_path, written):
 
 def test_the_service_does_not_import_the_sdk_unasked():
     subprocess.run([sys.executable, "-c", "import sys, treadle_tools.app; assert 'mcp' not in sys.modules"], check=True)
+
+
+def test_a_secret_is_scrubbed_as_a_server_may_echo_it():
+    assert Scrubber(["a<b/c"])(["a<b/c", "a%3Cb%2Fc", "a&lt;b/c", "YTxiL2M"]) == ["[secret]"] * 4

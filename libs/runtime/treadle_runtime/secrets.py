@@ -1,8 +1,10 @@
 """The values of named secrets. They are looked up where they are used, so a changed file counts at once."""
 
 import asyncio
+import html
 import json
 import os
+from base64 import b64encode
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -46,7 +48,8 @@ class Scrubber:
     def __init__(self, values: Iterable[str]) -> None:
         spellings = set[str]()
         for value in values:
-            spellings |= {value, json.dumps(value)[1:-1], quote(value, safe="")}
+            spellings |= {value, json.dumps(value)[1:-1], quote(value, safe=""), html.escape(value)}
+            spellings.add(b64encode(value.encode()).decode().rstrip("="))
             spellings |= {line for line in value.splitlines() if len(line) > 15}  # A key may be logged line by line.
         self._spellings = sorted(filter(None, spellings), key=len, reverse=True)
 

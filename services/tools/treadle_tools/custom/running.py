@@ -44,7 +44,9 @@ class Runner:
         try:
             returned = await _call(partial(tool.function, **tool.keywords(arguments, context)))
             answer = await asyncio.to_thread(_read, returned, scrub)
-        except (Exception, SystemExit) as error:
+        except BaseException as error:
+            if isinstance(error, asyncio.CancelledError) and (task := asyncio.current_task()) and task.cancelling():
+                raise  # Any other cancellation is the function's own, and would leave the call with no answer.
             logger.error("The tool %s failed\n%s", tool.name, scrub(traceback.format_exc()))
             message = f"{tool.name} failed ({type(error).__name__}). See the service log."
             return Err(err_kind="internal", message=message)
