@@ -124,17 +124,24 @@ async def test_a_job_is_found_and_cancelled_while_the_turn_engine_is_down(platfo
     await reaches(client, job, "cancelled")
 
 
-async def test_only_a_finished_jobs_own_conversation_is_erased(platform, client, api, model, traces):
+async def test_only_a_finished_jobs_own_conversation_is_erased_and_its_spend_stays(
+    platform, client, api, model, traces
+):
     model.script, name = [Reply("Hello.")], label()
     chatted = await client.jobs.submit("echo", {"text": "Hi"})
     await api.turn(chatted.conversation_id, "Hi")
     guest = await client.jobs.submit("echo", {"text": "Hi"}, conversation_id=await api.conversation())
     running = await client.jobs.submit("look", {"label": name, "hold": True})
-    old = await client.jobs.wait((await client.jobs.submit("echo", {"text": "Hi"})).id)
+    claim = {"claim": "One is one.", "queries": ["SELECT 1"]}
+    model.script = [Reply('{"findings": [], "summary": "So it is.", "verdict": "supported"}')]
+    old = await client.jobs.wait((await client.jobs.submit("peer_review", claim)).id)
+    [spent] = (await api.get("/v1/usage"))["items"]
+    assert (old.status, spent["calls"]) == ("completed", 2)
 
     async def erased():
         return old.id not in [job.id async for job in client.jobs.list()]
 
+    reissues = await platform.nats.subscribe(f"{platform.prefix}.effect.*.run_tool.{api.tenant}.>")
     [hasty] = await platform.start("turns", job_retention_seconds=0.01, sweep_seconds=0.3)
     await eventually(erased)
     assert [job.id async for job in client.jobs.list()] == [running.id, guest.id, chatted.id]
@@ -143,6 +150,9 @@ async def test_only_a_finished_jobs_own_conversation_is_erased(platform, client,
         return (await api.request("GET", f"/v1/threads/{old.conversation_id}/events")).status_code == 404
 
     await eventually(purged)
+    assert (await api.get("/v1/usage"))["items"] == [spent]
+    assert reissues.delivered == 0  # Those sweeps passed over the running job, whose call is still in the queue.
+    await reissues.unsubscribe()
     hasty.process.terminate()
     await hasty.exited()
     traces.release(name)

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import DateTime, Text, bindparam, column, select, table
+from sqlalchemy import ARRAY, BigInteger, DateTime, Text, bindparam, column, select, table
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.asyncio import AsyncConnection
 
@@ -19,12 +19,17 @@ from treadle_runtime.service import Service
 logger = logging.getLogger(__name__)
 
 OPEN_THREADS = table(
-    "open_threads", column("id", Text), column("tenant", Text), column("asleep_until", DateTime(timezone=True))
+    "open_threads",
+    column("id", Text),
+    column("tenant", Text),
+    column("awaits", ARRAY(BigInteger)),
+    column("asleep_until", DateTime(timezone=True)),
 )
 
 
 class OpenThreads:
     def __init__(self, service: Service, database: Database, host: Host[Any, Any, Any]) -> None:
+        self._service = service
         self._host = host
         kind = host.kind.name
         self._projection = Projection(
@@ -32,13 +37,16 @@ class OpenThreads:
         )
 
     async def reissue(self) -> None:
-        """A thread that waits only for distant timers has nothing queued to lose, and is not even loaded."""
+        """A thread that waits only for distant timers, or for what is still queued, is not even loaded."""
         of_kind = OPEN_THREADS.c.id.startswith(f"{self._host.kind.name}_", autoescape=True)
         until = OPEN_THREADS.c.asleep_until
         awake = select(OPEN_THREADS).where(of_kind, until.is_(None) | (until <= self._host.horizon()))
         async with self._projection.current() as connection:
             rows = (await connection.execute(awake.order_by(until.nulls_first()))).all()
+        queued = await self._queued() if rows else set()
         for row in rows:
+            if all(f"{row.tenant}.{row.id}.{sequence}" in queued for sequence in row.awaits):
+                continue
             try:
                 await self._host.reissue(Thread(tenant=row.tenant, id=row.id))
             except OUTAGES:
@@ -46,12 +54,22 @@ class OpenThreads:
             except Exception:
                 logger.exception("The effects of %s could not be issued again", row.id)
 
+    async def _queued(self) -> set[str]:
+        """`<tenant>.<thread>.<sequence>` of each effect that is in the queue, or whose outcome is."""
+        pages = self._service.streams.effects.subjects(self._service.subjects.queued("effect", "*"))
+        return {".".join(subject.split(".")[-3:]) async for page in pages for subject in page}
+
 
 async def _track(connection: AsyncConnection, entries: Sequence[Entry[AnyCommit]]) -> None:
     latest = {commit.input.thread: commit for _, commit in entries}.items()
-    if opened := [dict(thread, asleep_until=commit.asleep_until) for thread, commit in latest if commit.awaits]:
+    opened = [
+        dict(thread, awaits=commit.awaits, asleep_until=commit.asleep_until)
+        for thread, commit in latest
+        if commit.awaits
+    ]
+    if opened:
         row = insert(OPEN_THREADS)
-        later = {"asleep_until": row.excluded.asleep_until}
+        later = {"awaits": row.excluded.awaits, "asleep_until": row.excluded.asleep_until}
         await connection.execute(row.on_conflict_do_update(index_elements=["id", "tenant"], set_=later), opened)
     if closed := [dict(thread) for thread, commit in latest if not commit.awaits]:
         same = (OPEN_THREADS.c.id == bindparam("id")) & (OPEN_THREADS.c.tenant == bindparam("tenant"))

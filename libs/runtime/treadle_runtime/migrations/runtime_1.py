@@ -17,5 +17,6 @@ def upgrade() -> None:
         "open_threads",
         sa.Column("id", sa.Text, primary_key=True),
         sa.Column("tenant", sa.Text, primary_key=True),
+        sa.Column("awaits", sa.ARRAY(sa.BigInteger), nullable=False),
         sa.Column("asleep_until", sa.DateTime(timezone=True), index=True),
     )
