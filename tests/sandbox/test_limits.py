@@ -19,8 +19,8 @@ LIMITS = {"sandbox_memory_mb": 100, "sandbox_processes": 12, "sandbox_disk_mb": 
 
 @pytest.fixture(scope="module")
 async def platform(servers, shared_model, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("limits")
-    async with running_platform(servers, folder, shared_model, ("gateway", "turns", "tools"), **LIMITS) as running:
+    folder, services = tmp_path_factory.mktemp("limits"), ("gateway", "turns", "tools")
+    async with running_platform(servers, folder, shared_model, services, sandbox_slots=2, **LIMITS) as running:
         yield running
 
 
@@ -71,6 +71,22 @@ async def test_nothing_outlives_its_call_or_a_cancel(session, model):
     await eventually(sleeper.runs)
     await session.api.post(f"/v1/conversations/{session.id}/cancel")
     await eventually(sleeper.is_gone, seconds=10)
+
+
+async def test_a_tenant_waits_for_its_share_of_the_sandboxes_and_another_does_not(platform, session):
+    api, first, second = session.api, Sleeper(), Sleeper()
+
+    def submit(sleeper):
+        return api.post("/v1/jobs", {"tool": "bash", "arguments": {"command": f"{sleeper.command} sleep 25"}})
+
+    held = await submit(first)
+    await eventually(first.runs)
+    waiting = await submit(second)
+    assert await Session(await platform.member(), None).printed("echo mine") == "mine\n"
+    assert await second.is_gone()
+    await api.post(f"/v1/jobs/{held['id']}/cancel")
+    await eventually(second.runs)
+    await api.post(f"/v1/jobs/{waiting['id']}/cancel")
 
 
 async def test_it_dies_with_the_service_and_a_replica_with_an_empty_disk_goes_on(platform, session, model):

@@ -10,7 +10,7 @@ async def platform(servers, shared_model, tmp_path_factory):
     """May reach 127.0.0.1, and no other private address."""
     folder = tmp_path_factory.mktemp("sources")
     settings = {"allowed_networks": '["127.0.0.1"]', "secrets_dir": folder / "secrets", "log_level": "debug"}
-    async with running_platform(servers, folder, shared_model, **settings) as running:
+    async with running_platform(servers, folder, shared_model, max_sources=2, **settings) as running:
         await running.offers("call_source")
         yield running
 

@@ -20,6 +20,8 @@ async def test_an_admin_keeps_the_sources_that_only_their_tenant_sees(platform, 
         with pytest.raises(TreadleError, match="already"):
             await client.sources.register(**remote.definition())
         await client.sources.register(**remote.definition(name="bank"))
+        with pytest.raises(TreadleError, match="may have 2 sources"):
+            await client.sources.register(**remote.definition(name="third"))
         assert (await client.sources.change(**remote.definition(description="Toys"))).description == "Toys"
 
         listed = await member.all("/v1/sources", limit=1)
@@ -84,6 +86,15 @@ async def test_probes_keep_the_status_across_a_restart_and_end_with_the_source(p
     _, *probes, deletion = await api.all(f"/v1/threads/{source['id']}/commits")
     assert (len(probes) <= len(remote.requests), deletion["awaits"]) == (True, [])
     assert max(len(json.dumps(commit)) for commit in probes) < 1000
+
+
+async def test_a_probe_that_gets_no_turn_is_no_failure(api, register, remote):
+    remote.answer = lambda _: web.Response(status=429, headers={"Retry-After": "500"})
+    await register(probe={"every_seconds": 1})
+    id = (await api.get("/v1/sources/shop"))["id"]
+    await eventually(lambda: api.events(id, "probe_postponed"))
+    assert ((await api.get("/v1/sources/shop"))["status"], len(remote.requests)) == ("healthy", 1)
+    await api.request("DELETE", "/v1/sources/shop")
 
 
 async def test_replicas_share_one_rate_and_a_waiting_call_holds_no_slot(platform, api, register, call, remote):

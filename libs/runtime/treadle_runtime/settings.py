@@ -84,9 +84,11 @@ class Settings(BaseSettings, TurnSettings):
     query_memory_mb: PositiveInt = 512
     query_max_rows: PositiveInt = 1000
     allowed_networks: tuple[IPv4Network | IPv6Network, ...] = ()
+    max_sources: PositiveInt = 500
     analysis_timeout_seconds: PositiveFloat = 600
     analysis_memory_mb: PositiveInt = 2048
     sandbox_bwrap: str = "bwrap"
+    sandbox_slots: PositiveInt = 4
     sandbox_timeout_seconds: PositiveFloat = 120
     sandbox_memory_mb: PositiveInt = 2048
     sandbox_processes: PositiveInt = 128
@@ -100,7 +102,7 @@ class Settings(BaseSettings, TurnSettings):
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     crash_at: str | None = Field(None, pattern=r"^[a-z_.]+(:[1-9][0-9]*)?$")
 
-    def quota(self, name: Literal["max_running_calls", "max_queued_calls"], tenant: str) -> int:
+    def quota(self, name: Literal["max_running_calls", "max_queued_calls", "max_sources"], tenant: str) -> int:
         limit: int = getattr(self.tenants.get(tenant), name, None) or getattr(self, name)
         return limit
 

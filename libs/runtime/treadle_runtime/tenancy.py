@@ -90,3 +90,4 @@ class TenantSettings(TurnSettings):
     tool_modules: tuple[str, ...] = ()
     max_running_calls: PositiveInt | None = None
     max_queued_calls: PositiveInt | None = None
+    max_sources: PositiveInt | None = None

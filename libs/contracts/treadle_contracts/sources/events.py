@@ -48,6 +48,12 @@ class ProbeEnded(Tagged):
     error: str | None = None
 
 
+class ProbeSkipped(Tagged):
+    """The source's rate left no turn for it, which says nothing of the API."""
+
+    type: Literal["probe_skipped"] = "probe_skipped"
+
+
 class SourceDefined(Tagged):
     type: Literal["source_defined"] = "source_defined"
     source: Compiled
@@ -59,10 +65,19 @@ class SourceProbed(Tagged):
     next_due_at: datetime
 
 
+class ProbePostponed(Tagged):
+    type: Literal["probe_postponed"] = "probe_postponed"
+    next_due_at: datetime
+
+
 class SourceDeleted(Tagged):
     type: Literal["source_deleted"] = "source_deleted"
 
 
-SourceInput = Annotated[RegisterSource | ChangeSource | DeleteSource | ProbeEnded | Failed, Field(discriminator="type")]
-SourceEvent = Annotated[SourceDefined | SourceProbed | SourceDeleted | CommandRefused, Field(discriminator="type")]
+SourceInput = Annotated[
+    RegisterSource | ChangeSource | DeleteSource | ProbeEnded | ProbeSkipped | Failed, Field(discriminator="type")
+]
+SourceEvent = Annotated[
+    SourceDefined | SourceProbed | ProbePostponed | SourceDeleted | CommandRefused, Field(discriminator="type")
+]
 SourceCommit = Commit[SourceInput, SourceEvent]

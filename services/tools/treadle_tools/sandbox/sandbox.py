@@ -10,6 +10,7 @@ from pathlib import Path
 
 from treadle_contracts.tools import Err
 from treadle_runtime.blobs import Blobs
+from treadle_runtime.shares import Shares
 from treadle_runtime.tools import Erred
 from treadle_tools.disk import Disk
 from treadle_tools.sandbox.checkouts import Checkout, Store
@@ -31,6 +32,8 @@ class Ended:
 class Sandbox:
     bwrap: str
     limits: Limits
+    places: Shares
+    """Each sandbox may fill its limits, so only this many exist at once."""
     blobs: Blobs
     disk: Disk
     private: Sequence[Path] = ()
@@ -41,7 +44,7 @@ class Sandbox:
         """The block begins when every process has ended. Raises `Erred` for a limit. Cancelling kills them all."""
         output: object = ""
         try:
-            async with self._confined(program) as confinement:
+            async with self.places.place(), self._confined(program) as confinement:
                 output, checkouts = confinement.output, await self._fill(tenant, confinement)
                 yield Ended(await confinement.run(), str(output), checkouts)
         except PastLimit as past:

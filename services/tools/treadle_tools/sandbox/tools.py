@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from treadle_runtime.shares import Shares
 from treadle_runtime.tools import Tool
 from treadle_tools.sandbox.analysis import Analysis
 from treadle_tools.sandbox.bash import Bash
@@ -29,6 +30,7 @@ async def code_tools(selector: Selector, bounded: Bounded, work_dir: Path) -> tu
             processes=settings.sandbox_processes,
             disk_mb=settings.sandbox_disk_mb,
         ),
+        places=Shares(settings.sandbox_slots),
         blobs=catalog.service.blobs,
         disk=catalog.disk,
         private=[folder.resolve() for folder in (work_dir, settings.secrets_dir, settings.agents_dir) if folder],

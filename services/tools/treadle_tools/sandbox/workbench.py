@@ -23,7 +23,7 @@ GUEST = "/run/python/treadle_guest"
 OUTPUTS = "outputs/"
 MAX_DOWNLOADS = 20
 STORING_SECONDS = 600
-"""What a call may take beyond its code's own limit, to fetch and store files."""
+"""What a call may take beyond its code's own limit, to wait for a sandbox and to fetch and store files."""
 
 
 @dataclass(frozen=True, kw_only=True)

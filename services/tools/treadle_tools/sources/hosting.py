@@ -42,13 +42,17 @@ async def host_sources(
     )
 
     async def compile_(query: CompileSource) -> Compiled:
-        compiling = partial(compile_source, await service.blobs.get(query.principal.tenant, query.draft))
+        tenant = query.principal.tenant
+        compiling = partial(compile_source, await service.blobs.get(tenant, query.draft))
         try:
             compiled = await catalog.workers.run(compiling, memory_mb=512, seconds=COMPILE_SECONDS)
         except (OutOfMemory, OutOfTime):
             raise invalid("The OpenAPI document is too large to import. Give it as JSON, or remove paths.") from None
         if isinstance(compiled, Problem):
             raise Refused.of(compiled)
+        if not await roster.has_room(tenant, compiled.definition.name, limit := settings.quota("max_sources", tenant)):
+            detail = f"This tenant may have {limit:,} sources. Delete one, or ask an operator to raise max_sources."
+            raise Refused(409, "too_many_sources", detail)
         return compiled
 
     service.answer(CompileSource, compile_)

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from yarl import URL
 
-from treadle_contracts.sources.events import Probe, ProbeEnded
+from treadle_contracts.sources.events import Probe, ProbeEnded, ProbeSkipped
 from treadle_runtime.consumer import Later
 from treadle_runtime.executor import Job
 from treadle_runtime.tools import Erred
@@ -19,7 +19,7 @@ class Prober:
     roster: Roster
     connector: Connector
 
-    async def probe(self, job: Job[Probe]) -> ProbeEnded:
+    async def probe(self, job: Job[Probe]) -> ProbeEnded | ProbeSkipped:
         if (left := (job.work.due_at - datetime.now(UTC)).total_seconds()) > 0:
             raise Later(left)
         if not (source := await self.roster.at(job.thread)):
@@ -31,5 +31,5 @@ class Prober:
             # A bare base URL often redirects to the API's documentation, which is no fault.
             reply = await (line.send if endpoint else line.exchange)(request, 0)
         except Erred as erred:
-            return ProbeEnded(error=erred.err.message)
+            return ProbeSkipped() if erred.err.err_kind == "limit" else ProbeEnded(error=erred.err.message)
         return ProbeEnded(error=str(line.failure(reply)) if reply.status >= (300 if endpoint else 500) else None)

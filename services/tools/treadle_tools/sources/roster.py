@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import BigInteger, Text, column, select, table
+from sqlalchemy import BigInteger, Text, column, func, select, table
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.asyncio import AsyncConnection
 
@@ -58,6 +58,14 @@ class Roster:
             rows = (await connection.execute(found.where(SOURCES.c.position < cursor) if cursor else found)).all()
         items = [source for row in rows[:limit] if (source := await self.at(Thread(tenant=tenant, id=row.id)))]
         return Page(items=items, next_cursor=str(rows[-2].position) if len(rows) > limit else None)
+
+    async def has_room(self, tenant: str, name: str, limit: int) -> bool:
+        """A source that is only being changed always has."""
+        own = SOURCES.c.id == source_thread(tenant, name).id
+        async with self._projection.current() as connection:
+            counted = select(func.count(), func.bool_or(own)).where(SOURCES.c.tenant == tenant)
+            count, exists = (await connection.execute(counted)).one()
+        return bool(exists or count < limit)
 
     async def get(self, query: GetSource) -> Source:
         if source := await self.at(source_thread(query.principal.tenant, query.source)):

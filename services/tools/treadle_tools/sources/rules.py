@@ -29,6 +29,8 @@ def decide(registration: Registration, received: Input[SourceInput]) -> list[Sou
     match received.body:
         case words.ProbeEnded(error=error) | Failed(message=error) if received.effect:
             return [words.SourceProbed(error=error, next_due_at=_next_probe(registration, error, received.at))]
+        case words.ProbeSkipped() if received.effect:
+            return [words.ProbePostponed(next_due_at=received.at + timedelta(seconds=RECHECK_SECONDS))]
         case Failed(cause=cause, message=message):
             refused = Refused(500, cause, message)
         case words.RegisterSource() if registration.source:
@@ -68,6 +70,8 @@ def evolve(registration: Registration, recorded: Recorded[SourceEvent]) -> Regis
             )
             probes = {recorded.sequence: words.Probe(due_at=event.next_due_at)}
             return replace(registration, health=health, probes=probes)
+        case words.ProbePostponed():
+            return replace(registration, probes={recorded.sequence: words.Probe(due_at=event.next_due_at)})
         case words.SourceDeleted():
             return Registration()
     return registration
