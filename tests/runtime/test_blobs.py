@@ -7,9 +7,11 @@ import pytest
 
 from treadle_contracts.threads import Input, Recorded, Thread
 from treadle_contracts.values import Opaque
-from treadle_runtime.blobs import MissingBlob
+from treadle_runtime.blobs import CHUNK_BYTES, MissingBlob
 from treadle_runtime.log import AnyCommit
+from treadle_runtime.outages import Outage
 from treadle_runtime.payloads import MAX_INLINE_BYTES
+from treadle_runtime.streams import Stream
 
 CONTENT = random.Random(1).randbytes(6 * 2**20)
 
@@ -38,6 +40,25 @@ async def test_a_broken_upload_leaves_nothing(service):
 
     with pytest.raises(ConnectionError):
         await service.blobs.put_stream("acme", broken())
+    assert await stored_bytes(service) == 0
+
+
+@pytest.mark.parametrize("fate", ["lost", "overtaken"])
+async def test_a_chunk_that_goes_astray_among_others_in_flight_leaves_nothing(service, monkeypatch, fate):
+    publish, second_stored = Stream.publish, asyncio.Event()
+
+    async def astray(stream, subject, data, headers=None):
+        if data == CONTENT[:CHUNK_BYTES]:
+            await second_stored.wait()
+            if fate == "lost":
+                raise Outage
+        position = await publish(stream, subject, data, headers)
+        second_stored.set()
+        return position
+
+    monkeypatch.setattr(Stream, "publish", astray)
+    with pytest.raises(Outage):
+        await service.blobs.put("acme", CONTENT)
     assert await stored_bytes(service) == 0
 
 

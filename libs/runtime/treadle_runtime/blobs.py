@@ -61,11 +61,16 @@ class Blobs:
         bucket, upload = await self._bucket(tenant), uuid.uuid4().hex
         subject = self._subject(tenant, "C", upload)
         sha256, size, count = hashlib.sha256(), 0, 0
-        try:
+
+        async def measured() -> AsyncIterator[bytes]:
+            nonlocal size, count
             async for chunk in _unstalled(_in_chunks(pieces)):
-                await bucket.publish(subject, chunk)
                 sha256.update(chunk)
                 size, count = size + len(chunk), count + 1
+                yield chunk
+
+        try:
+            await bucket.publish_all(subject, measured())
         except BaseException:
             with suppress(*OUTAGES):
                 await bucket.purge(subject)
@@ -93,18 +98,13 @@ class Blobs:
 
     async def save(self, tenant: str, blob: Blob, path: Path) -> None:
         with await asyncio.to_thread(path.open, "wb") as file:
-            async for chunk in self.chunks(tenant, blob):
-                await asyncio.to_thread(file.write, chunk)
+            async for page in self._pages(tenant, blob):
+                await asyncio.to_thread(file.writelines, page)
 
     async def chunks(self, tenant: str, blob: Blob) -> AsyncIterator[bytes]:
-        bucket, sha256 = await self._bucket(tenant), hashlib.sha256()
-        if description := await bucket.last(self._description(tenant, blob.sha256)):
-            async for page in bucket.pages(self._subject(tenant, "C", json.loads(description.data)["nuid"])):
-                for chunk in page:
-                    sha256.update(chunk.data)
-                    yield chunk.data
-        if sha256.hexdigest() != blob.sha256:
-            raise MissingBlob(tenant, blob)
+        async for page in self._pages(tenant, blob):
+            for chunk in page:
+                yield chunk
 
     async def peek(self, tenant: str, sha256: str) -> bytes:
         """A blob's first chunk, or nothing if there is no such blob."""
@@ -158,6 +158,16 @@ class Blobs:
     async def abandon(self, tenant: str, upload: str, position: int) -> None:
         """Only the collector calls this."""
         await (await self._bucket(tenant)).purge(self._subject(tenant, "C", upload), below=position + 1)
+
+    async def _pages(self, tenant: str, blob: Blob) -> AsyncIterator[list[bytes]]:
+        bucket, sha256 = await self._bucket(tenant), hashlib.sha256()
+        if description := await bucket.last(self._description(tenant, blob.sha256)):
+            async for page in bucket.pages(self._subject(tenant, "C", json.loads(description.data)["nuid"])):
+                for chunk in page:
+                    sha256.update(chunk.data)
+                yield [chunk.data for chunk in page]
+        if sha256.hexdigest() != blob.sha256:
+            raise MissingBlob(tenant, blob)
 
     async def _bucket(self, tenant: str) -> Stream:
         config = StreamConfig(

@@ -3,7 +3,8 @@
 import asyncio
 import base64
 import json
-from collections.abc import AsyncIterator, Mapping
+from collections import deque
+from collections.abc import AsyncIterable, AsyncIterator, Mapping
 from typing import NamedTuple
 
 from nats.aio.client import Client
@@ -17,6 +18,7 @@ from treadle_runtime.telemetry import trace_headers
 
 _TIMEOUT_SECONDS = 5
 _PAGE = {"batch": 500, "max_bytes": 4 * 2**20}
+_IN_FLIGHT = 3
 _NO_MESSAGE = 10037
 _WRONG_LAST_SEQUENCE = {10071, 10164}  # The second is a cluster's word for a rival write still in flight.
 
@@ -61,6 +63,25 @@ class Stream:
     async def publish(self, subject: str, data: bytes, headers: Mapping[str, str] | None = None) -> int:
         return (await self._jetstream.publish(subject, data, headers=trace_headers() | dict(headers or {}))).seq
 
+    async def publish_all(self, subject: str, messages: AsyncIterable[bytes]) -> None:
+        """The next are sent while one is synced. If it returns, all are stored, and in order."""
+        sent, last = deque[asyncio.Task[int]](), 0
+
+        async def confirm(*, leaving: int) -> None:
+            nonlocal last
+            while len(sent) > leaving:
+                if (position := await sent.popleft()) < last:
+                    raise Outage(f"{self.name} stored messages out of order")
+                last = position
+
+        try:
+            async for message in messages:
+                await confirm(leaving=_IN_FLIGHT - 1)
+                sent.append(asyncio.create_task(self.publish(subject, message)))
+            await confirm(leaving=0)
+        finally:
+            await asyncio.gather(*sent, return_exceptions=True)  # So that none lands after the caller's purge.
+
     async def append(self, subject: str, data: bytes, *, after: int, replacing: bool = False) -> int:
         """Publish only if the subject's last message is at `after`, or, for 0, if it has none."""
         headers = {"Nats-Expected-Last-Subject-Sequence": str(after)} | ({"Nats-Rollup": "sub"} if replacing else {})
@@ -102,8 +123,12 @@ class Stream:
         """Every message after a position. Any replica may serve a page; only the leader can say that none is left."""
         while first := await self.next(subject, after=after):
             page = [first, *await self._page(subject, after=first.position)]
-            after = page[-1].position
-            yield page
+            while page:
+                yield page
+                after = page[-1].position
+                # A full page has more behind it, and the leader's answers, in base64, are slow for large messages.
+                is_full = sum(len(message.data) for message in page) >= _PAGE["max_bytes"]
+                page = await self._page(subject, after=after) if is_full else []
 
     async def _ask_leader(self, request: Mapping[str, object]) -> Stored | None:
         message = (await ask_jetstream(self._connection, f"STREAM.MSG.GET.{self.name}", request)).get("message")
