@@ -9,8 +9,10 @@ USUAL = 'a,1,0.5,2024-01-02,"$1,234.5",male,\nb,NA,1.5,2024-01-03,$2,NA,\n' * 3
 LATE = {
     "nothing odd": ("c,-7,2,2024-02-29,$3,female,", True),
     "a known marker in a new column": ("c,2,NA,NA,NA,female,", True),
-    "an empty line": ('\nc,,2,,$3,"fe\nmale",', True),
+    "an empty line": ('\nc,2,,,$3,"fe\nmale",', True),
     "text that looks alike": ("A,2,2,2024-02-29,$3,NA,", True),
+    "a marker and a gap in a new column": ("c,2,NA,,$3,female,\nc,2,,,$3,female,\nc,2,NA,NA,$3,female,", True),
+    "a gap where there were only markers": ("c,,2,2024-02-29,$3,female,", False),
     "a new marker": ("c,-,2,2024-02-29,$3,female,", False),
     "a new marker in text": ("N/A,2,2,2024-02-29,$3,female,", False),
     "a code that keeps NA": ("c,2,2,2024-02-29,$3,ZA,", False),

@@ -31,12 +31,15 @@ class Typed:
         return f"CAST({self.fit.spelling.macro}({cell}) AS {self.fit.type})" if self.fit else cell
 
     @property
+    def present(self) -> str:
+        """The cell, or NULL for a word that stands for no value."""
+        cell = self.survey.column
+        return f"if({cell} IN ({', '.join(map(literal, self.missing))}), NULL, {cell})" if self.missing else cell
+
+    @property
     def selected(self) -> str:
         """Its item in the SELECT list that turns `cells` into the table."""
-        cell = self.survey.column
-        if self.missing:
-            cell = f"if({cell} IN ({', '.join(map(literal, self.missing))}), NULL, {cell})"
-        return f"{self.value(cell)} AS {identifier(self.survey.name)}"
+        return f"{self.value(self.present)} AS {identifier(self.survey.name)}"
 
 
 def typed_columns(surveys: Sequence[Survey], separator: str, notes: Notes) -> list[Typed]:

@@ -4,7 +4,7 @@ The first rows are surveyed and typed as any table is. The pass then fails on wh
 judged otherwise, and the caller takes that longer way. So it changes the time, and never the table.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from dataclasses import replace
 from pathlib import Path
 
@@ -49,16 +49,15 @@ def _convert(database: Database, body: Body, survey: Surveyor, parquet: Path, no
     database.execute(f"CREATE TABLE cells AS FROM {body.scan()} LIMIT {SAMPLE_ROWS}")
     naming = Notes()
     sampled = [survey(column, name) for column, name in name_columns(database, body.layout.header, naming).items()]
-    # Any column may yet use a word for no value that some column has used.
+    # A column that has said "no value" in one word, and no other way, is held to it. Others may use any word yet seen.
+    sole = {each.column for each in sampled if len(each.markers) == 1} - _with_nulls(database).keys()
     markers = dict.fromkeys((marker for each in sampled for marker in each.markers), 0)
-    plan = typed_columns([replace(each, markers=markers) for each in sampled], body.layout.separator, Notes())
+    expected = [each if each.column in sole else replace(each, markers=markers) for each in sampled]
+    plan = typed_columns(expected, body.layout.separator, Notes())
+    sole &= {typed.survey.column for typed in plan if typed.missing}
 
-    tallies = [_tally(typed, marker) for typed in plan for marker in typed.missing]
-    database.execute("".join(f"CREATE SEQUENCE {tally};" for tally in tallies))
-    [(rows,)] = database.execute(copy_statement(database, _strict(body, plan), parquet, sized_like="cells")).fetchall()
-    [counted] = database.execute(f"SELECT {''.join(f'nextval({literal(t)}) - 1, ' for t in tallies)} 0").fetchall()
-    counts = dict(zip(tallies, counted, strict=False))
-
+    copy = copy_statement(database, _strict(body, plan, sole), parquet, sized_like="cells")
+    [(rows,)] = database.execute(copy).fetchall()
     columns = ", ".join(f"#{place} AS {typed.survey.column}" for place, typed in enumerate(plan, 1))
     written = f"read_parquet({literal(parquet)}, hive_partitioning = false)"
     database.execute(f"DROP TABLE cells; CREATE VIEW cells AS SELECT {columns} FROM {written}")
@@ -68,18 +67,36 @@ def _convert(database: Database, body: Body, survey: Surveyor, parquet: Path, no
     note_blank_rows(database, body, notes)
     notes.extend(naming)
 
-    # Text came through as it was, less the words that were tallied, so it can now be surveyed whole.
-    surveys, removed = [], []
-    for typed in plan:
-        removed.append({marker: count for marker in typed.missing if (count := counts[_tally(typed, marker)])})
+    # Text came through as it was, less the words for no value, so it can now be surveyed whole.
+    surveys, removed = [], _removed(database, body, plan, sole)
+    for typed, gone in zip(plan, removed, strict=True):
         whole = replace(typed.survey, markers={}) if typed.fit else survey(typed.survey.column, typed.survey.name)
-        surveys.append(replace(whole, markers=whole.markers | removed[-1]))
+        surveys.append(replace(whole, markers=whole.markers | gone))
     for guess, typed, gone in zip(plan, typed_columns(surveys, body.layout.separator, notes), removed, strict=True):
         if typed.fit != guess.fit or set(typed.missing) != set(gone):
             raise _Irregular
 
 
-def _strict(body: Body, plan: Sequence[Typed]) -> str:
+def _with_nulls(database: Database) -> dict[str, int]:
+    """How many each column of `cells` has, if any."""
+    [counts] = database.execute("SELECT count(*) - count(COLUMNS(*)) AS '\\0' FROM cells").fetchall()
+    return {column: count for (column, *_), count in zip(database.description, counts, strict=True) if count}
+
+
+def _removed(database: Database, body: Body, plan: Sequence[Typed], sole: Set[str]) -> list[dict[str, int]]:
+    """How often each word became NULL in each column. To count in the pass, by sequences, would keep it to one core."""
+    nulls = _with_nulls(database)
+    words = [(typed.survey.column, word) for typed in plan if typed.survey.column in nulls for word in typed.missing]
+    counts = {(column, word): nulls[column] for column, word in words}
+    if mixed := [(column, word) for column, word in words if column not in sole]:
+        tallies = ", ".join(f"count_if({column} = {literal(word)})" for column, word in mixed)
+        counts.update(zip(mixed, database.execute(f"SELECT {tallies} FROM {body.scan()}").fetchall()[0], strict=True))
+    return [
+        {word: count for word in typed.missing if (count := counts.get((typed.survey.column, word)))} for typed in plan
+    ]
+
+
+def _strict(body: Body, plan: Sequence[Typed], sole: Set[str]) -> str:
     """Each step is a query of its own, so that nothing is computed twice for a cell."""
     header = zip(body.columns, body.layout.written, strict=True)
     unnamed = set(body.columns) - {typed.survey.column for typed in plan}
@@ -87,8 +104,9 @@ def _strict(body: Body, plan: Sequence[Typed]) -> str:
         f"coalesce({', '.join(body.columns)}) IS NULL",
         " AND ".join(f"{column} = {literal(name)}" if name else f"{column} IS NULL" for column, name in header),
         *(f"{column} IS NOT NULL" for column in unnamed),
+        *(f"{column} IS NULL" for column in sole),
     ]
-    present = [f"{_without_markers(typed)} AS {typed.survey.column}" for typed in plan]
+    present = [f"{typed.present} AS {typed.survey.column}" for typed in plan]
     values = [f"{typed.value(typed.survey.column)} AS {typed.survey.column}_value" for typed in plan]
     checked = [
         f"if({'odd OR ' * (typed is plan[0])}{_misfit(typed)}, error('irregular'), {typed.survey.column}_value) "
@@ -101,20 +119,6 @@ def _strict(body: Body, plan: Sequence[Typed]) -> str:
                 SELECT {" OR ".join(odd_rows)} AS odd, {", ".join(present)} FROM {body.scan()}
             )
         )"""
-
-
-def _without_markers(typed: Typed) -> str:
-    """A sequence counts each word as it is dropped, since COPY can return nothing but its number of rows."""
-    column = typed.survey.column
-    dropped = "".join(
-        f"WHEN {column} = {literal(marker)} THEN if(nextval({literal(_tally(typed, marker))}) > 0, NULL, '') "
-        for marker in typed.missing
-    )
-    return f"CASE {dropped} ELSE {column} END" if dropped else column
-
-
-def _tally(typed: Typed, marker: str) -> str:
-    return f"{typed.survey.column}_{marker.encode().hex()}"
 
 
 def _misfit(typed: Typed) -> str:
