@@ -34,21 +34,25 @@ async def call_tool(
     command, position = await submit(caller, body.conversation_id, CallTool(name=name, arguments=body.arguments))
     gateway, thread, position = caller.gateway, command.thread, position or 1
 
-    def result(event: object) -> ToolResult | None:
+    def news(event: object) -> ToolResult | ApprovalRequested | None:
         if isinstance(event, CommandRefused) and event.command_id == command.id:
             raise Refused.of(event.problem)
+        if isinstance(event, ApprovalRequested) and event.call_id == command.id:
+            return event
         return event.result if isinstance(event, ToolCallFinished) and event.call_id == command.id else None
 
-    waits = position > 1 and await _awaits_approval(caller, thread, command.id, after=position - 1)
     viewer = Viewer(gateway.service, gateway.feed, thread, ConversationCommit, after=position - 1)
-    if not waits and (answer := await viewer.until(result, seconds=PATIENCE_SECONDS)):
-        return answer
+    while answer := await viewer.until(news, seconds=PATIENCE_SECONDS):
+        if not isinstance(answer, ApprovalRequested):
+            return answer
+        if await _awaits_approval(caller, thread, command.id, after=position - 1):
+            break
     response.status_code = 202
     return CallPending(
         job_id=job_id(thread.id, command.id),
         conversation_id=thread.id,
         call_id=command.id,
-        status="awaiting_approval" if waits else "running",
+        status="awaiting_approval" if answer else "running",
     )
 
 

@@ -3,11 +3,12 @@
 import re
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Annotated, TypeVar
 
+from cachetools import LRUCache
 from pydantic import Field
 
 from treadle_contracts.datasets import Table
@@ -19,6 +20,9 @@ from treadle_tools.sql.session import Limits, Source, Statement, parse, read, sa
 from treadle_tools.workers.bounded import Bounded
 
 T = TypeVar("T")
+
+_REMEMBERED_STATEMENTS = 256
+_REMEMBERED_CHARACTERS = 4096
 
 Data = Annotated[Text, Field(description="A table's name, or one SQL SELECT.")]
 
@@ -35,9 +39,13 @@ class Selector:
 
     catalog: Catalog
     limits: Limits
+    _parsed: LRUCache[str, Statement] = field(default_factory=partial(LRUCache, _REMEMBERED_STATEMENTS), init=False)
 
     async def parse(self, sql: str) -> Statement:
-        return await self._within_limits(partial(parse, sql, self.limits))
+        statement = self._parsed.get(sql) or await self._within_limits(partial(parse, sql, self.limits))
+        if len(sql) <= _REMEMBERED_CHARACTERS:
+            self._parsed[sql] = statement
+        return statement
 
     async def rows(self, statement: Statement, context: ToolContext) -> Ok:
         """As many as a result may hold."""
