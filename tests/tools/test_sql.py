@@ -270,3 +270,30 @@ async def test_a_join_warns_of_the_rows_that_it_drops_or_repeats(desk, sql, expe
 async def test_a_join_that_there_was_no_time_to_count_says_so(desk):
     result = await desk.query("FROM birds a JOIN birds b USING (body_mass_g)", joins_seconds=0)
     assert warnings(result) == ["joins_unchecked"]
+
+
+@pytest.mark.parametrize(
+    ("left", "how", "right", "expected"),
+    [
+        ("[1, 1, 2]", "", "[1, 2, 3]", []),
+        ("[1, 1, 9]", "", "[1, 2]", ["1 of the 3 rows of a match nothing in b, and are left out"]),
+        ("[1, NULL]", "LEFT", "[1]", ["have NULL for the columns of b. Their keys include 'NULL'"]),
+        ("[1, 9]", "", "[1, 1]", ["1 of the 2 rows of a match nothing", "makes 2 rows from 1 of a"]),
+        ("[1]", "", "[1, 1, 9]", ["1 of the 3 rows of b match nothing", "makes 2 rows from 1 of a"]),
+    ],
+)
+async def test_a_join_tells_of_the_rows_that_it_loses_or_repeats(desk, left, how, right, expected):
+    result = await desk.query(
+        f"FROM (SELECT unnest({left}) AS k) a {how} JOIN (SELECT unnest({right}) AS k) b USING (k)"
+    )
+    assert len(result.warnings) == len(expected)
+    assert all(words in warning.message for words, warning in zip(expected, result.warnings, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("total", "type_"), [(2**53 + 1, "BIGINT"), (2**70 + 1, "DECIMAL(38,0)"), (2**127 - 1, "VARCHAR")]
+)
+async def test_a_sum_of_integers_is_saved_exactly(desk, total, type_):
+    async with desk.selector.selection(f"SELECT sum(n) FROM (SELECT {total} AS n)", desk.context) as selection:
+        saved = duckdb.sql(f"SELECT #1::HUGEINT, typeof(#1) FROM '{selection.parquet}'").fetchall()
+    assert saved == [(total, type_)]

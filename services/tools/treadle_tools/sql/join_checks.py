@@ -91,9 +91,9 @@ def check(join: Join, ask: Ask) -> list[ToolWarning] | None:
     pairs, left_matched, right_matched, left_rows, right_rows = counts
     left_repeats, right_repeats = pairs > left_matched, pairs > right_matched
     warnings = []
-    # That a table which is looked up has rows to spare is no surprise.
-    if left_matched < left_rows and (right_repeats or not left_repeats):
+    if left_matched < left_rows:
         warnings.append(_unmatched(join, left, right, left_rows - left_matched, left_rows, ask))
+    # That a table which is looked up has rows to spare is no surprise.
     if right_matched < right_rows and (left_repeats or not right_repeats):
         warnings.append(_unmatched(join, right, left, right_rows - right_matched, right_rows, ask))
     if left_repeats:

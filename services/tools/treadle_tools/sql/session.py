@@ -97,7 +97,7 @@ def save(statement: Statement, sources: tuple[Source, ...], parquet: Path, limit
     began = time.monotonic()
     with _locked(tuple((source.table.name, source.file) for source in sources), limits.memory_mb, parquet) as database:
         try:
-            database.execute(f"COPY (FROM query({literal(statement.sql)})) TO {literal(parquet)} (FORMAT parquet)")
+            _copy(database, f"query({literal(statement.sql)})", parquet)
         except duckdb.Error as error:
             return _failure(error, sources, limits)
         return Ok(warnings=join_warnings(database, statement.joins, seconds=limits.spare(began, limits.joins_seconds)))
@@ -106,6 +106,22 @@ def save(statement: Statement, sources: tuple[Source, ...], parquet: Path, limit
 def read(parquet: Path, limits: Limits) -> Ok | Hint:
     with _locked((("rows", parquet),), limits.memory_mb) as database:
         return _answer(database, "FROM rows", limits)
+
+
+def _copy(database: Database, rows: str, parquet: Path) -> None:
+    """A sum of integers has 128 bits, which Parquet would round to a double. It takes the first type that holds it."""
+    described = database.execute(f"DESCRIBE FROM {rows}").fetchall()
+    wide = [identifier(name) for name, type_, *_ in described if type_ in {"HUGEINT", "UHUGEINT"}]
+    for type_ in ("BIGINT", "DECIMAL(38, 0)", "VARCHAR"):
+        casts = f"REPLACE ({', '.join(f'{name}::{type_} AS {name}' for name in wide)})" if wide else ""
+        try:
+            database.execute(
+                f"COPY (SELECT * {casts} FROM {rows}) TO {literal(parquet)} (FORMAT parquet, USE_TMP_FILE false)"
+            )
+            return
+        except duckdb.ConversionException:
+            if not wide or type_ == "VARCHAR":
+                raise
 
 
 def _failure(error: duckdb.Error, sources: tuple[Source, ...], limits: Limits) -> Hint | Err:
