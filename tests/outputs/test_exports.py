@@ -7,6 +7,7 @@ from openpyxl import load_workbook
 
 from treadle_tools.exports.flat import write_csv
 from treadle_tools.exports.names import sheet_name
+from treadle_tools.exports.tool import ExportArguments
 from treadle_tools.exports.workbook import write_workbook
 from treadle_tools.workers.bounds import Mistake
 
@@ -66,3 +67,8 @@ def test_a_cell_that_excel_would_cut_is_refused(workbook):
 )
 def test_a_sheet_gets_a_name_that_excel_takes(wanted, name):
     assert sheet_name(wanted, ["Sales"]) == name
+
+
+def test_the_format_follows_the_file_name():
+    names = ["a.XLS", "a.xlsx", "a.parquet", "a"]
+    assert [ExportArguments(data="t", filename=name).chosen for name in names] == ["xlsx", "xlsx", "parquet", "csv"]

@@ -203,3 +203,28 @@ def test_coordinates_that_cannot_be_right_are_pointed_out(drawn, points, count, 
 def test_many_points_become_cells_that_count_them_all(drawn):
     drawing = drawn(draw_points, Placing(latitude="a", longitude="b"), f"SELECT 1 + a / 1000 AS a, b FROM ({MANY})")
     assert sum(cell["rows"] for cell in drawing.spec["layer"][-1]["data"]["values"]) == drawing.rows == 30000
+
+
+def test_a_few_years_are_each_labelled_once(chart, tmp_path):
+    chart("SELECT 2007 + i AS year, 0.5 AS n FROM range(3) t(i)", kind="line", x="year", y="n")
+    texts = [text.text for text in ElementTree.parse(tmp_path / SVG).iterfind(".//{*}text")]
+    assert [text for text in texts if text.startswith("200")] == ["2007", "2008", "2009"]
+
+
+def test_bars_of_one_colour_each_stand_alone_and_months_have_no_time(drawn):
+    sql = "SELECT date_trunc('month', make_date(2031, i, 9)) AS m, i, i % 2 AS odd FROM range(1, 3) t(i)"
+    encoding = drawn(draw_chart, Plot(x="m", y="i", color="odd"), sql).spec["encoding"]
+    assert (encoding["x"]["scale"]["domain"], "xOffset" in encoding) == (["2031-01-01", "2031-02-01"], False)
+
+
+def test_a_stacked_area_is_zero_where_its_series_has_no_row(chart, tmp_path):
+    sql = "SELECT DATE '2031-01-01' + i::INTEGER AS day, g FROM range(3) t(i), range(2) u(g) WHERE (i, g) <> (1, 1)"
+    chart(sql, kind="area", x="day", color="g")
+    areas = ElementTree.parse(tmp_path / SVG).iterfind(".//*[@aria-roledescription='area mark']")
+    assert [area.get("d").count("L") for area in areas] == [5, 5]
+
+
+def test_the_world_banks_names_are_known():
+    regions = load("world").regions()
+    names = ["Egypt, Arab Rep.", "Iran, Islamic Rep.", "Lao PDR", "Hong Kong SAR, China", "West Bank and Gaza"]
+    assert [regions[key(name)] for name in names] == ["Egypt", "Iran", "Laos", "Hong Kong", "Palestine"]

@@ -21,7 +21,10 @@ class Channel:
     @property
     def sql(self) -> str:
         if self.discrete:
-            return f"coalesce({self.field.sql}::VARCHAR, '(missing)')"
+            text = f"{self.field.sql}::VARCHAR"
+            if self.field.kind == "time":  # date_trunc() gives a month as a timestamp.
+                text = rf"regexp_replace({text}, ' 00:00:00(\+00)?$', '')"
+            return f"coalesce({text}, '(missing)')"
         if self.field.continuous:
             return self.field.as_number + " * 1000" * (self.field.kind == "time")
         return drawable(self.field)
@@ -64,8 +67,8 @@ class Plotted:
         field, most = self.channels[name].field, MAX_COLORS if name == "color" else MAX_CATEGORIES
         encoding: Json = {"field": name, "title": label(field.name)}
         if not self.channels[name].discrete:
-            guide = {"legend" if name == "color" else "axis": {"format": "d", "tickMinStep": 1}}
-            return encoding | {"type": scale_type(field)} | (guide if field.whole and self._like_years(name) else {})
+            guide = {"legend" if name == "color" else "axis": self._whole_ticks(name)} if field.whole else {}
+            return encoding | {"type": scale_type(field)} | guide
         domain = self.categories(name, most)
         scheme = {"scheme": "tableau20"} if name == "color" and len(domain) > 10 else {}
         return encoding | {"type": "nominal", "scale": {"domain": domain, **scheme}}
@@ -84,9 +87,13 @@ class Plotted:
     def _lack(self) -> str:
         return " or ".join(f"no {channel.field.name}" for channel in self.channels.values() if not channel.discrete)
 
-    def _like_years(self, name: str) -> bool:
-        """Small whole numbers read best with no comma and no halves."""
-        return bool(self.rows.one(f"SELECT max(abs({name})) < 3000 FROM plotted")[0])
+    def _whole_ticks(self, name: str) -> Json:
+        """Small whole numbers, such as years, read best with no comma and no halves."""
+        low, high = map(int, self.rows.one(f"SELECT min({name}), max({name}) FROM plotted"))
+        if max(-low, high) >= 3000:
+            return {}
+        # Over a short range Vega makes halves in spite of `tickMinStep`, and the format would round them.
+        return {"format": "d"} | ({"values": [*range(low, high + 1)]} if high - low <= 16 else {"tickMinStep": 1})
 
 
 def distinct(rows: Rows, field: Field) -> int:

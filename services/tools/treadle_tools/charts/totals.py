@@ -49,7 +49,7 @@ def bar(plot: Plot, rows: Rows) -> Drawing:
     discrete = not x.continuous or distinct(rows, x) <= _BARS_LABELLED
     totals = _totals(rows, plot, plot.y, "sum", x=Channel(x, discrete), color=_color(plot, rows))
     along, encoding = totals.plotted.encoding("x"), totals.series()
-    split = bool(encoding) and rows.field(plot.color or "") != x
+    split = len({mark["x"] for mark in totals.values}) < len(totals.values)
     # Means and the like do not add up, so their bars stand side by side.
     beside = split and totals.aggregate not in {"sum", "count"}
     if not discrete:
@@ -83,6 +83,8 @@ def line(plot: Plot, rows: Rows) -> Drawing:
     if plot.kind == "area":
         stacked = totals.aggregate in {None, "sum", "count"}
         mark, value = {"type": "area", "opacity": 0.85 if stacked else 0.5}, value | {"stack": stacked}
+        if stacked and plot.color:  # A series with a gap would be drawn across it, and over the series above.
+            value["impute"] = {"value": 0}
     return totals.drawing(mark=mark, encoding={"x": along, "y": value, **totals.series()}, width=WIDTH)
 
 

@@ -22,6 +22,7 @@ MEDIA_TYPES: dict[Format, str] = {
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
     "parquet": "application/vnd.apache.parquet",
 }
+_ENDINGS: dict[str, Format] = {"csv": "csv", "xlsx": "xlsx", "xls": "xlsx", "parquet": "parquet"}
 
 
 class ExportArguments(BaseModel):
@@ -34,7 +35,7 @@ class ExportArguments(BaseModel):
 
     @property
     def chosen(self) -> Format:
-        named = (format for format in MEDIA_TYPES if self.filename.lower().endswith(f".{format}"))
+        named = (format for ending, format in _ENDINGS.items() if self.filename.lower().endswith(f".{ending}"))
         return self.format or next(named, "xlsx" if self.sheets else "csv")
 
     @model_validator(mode="after")
@@ -86,4 +87,4 @@ class Exporter:
 
 def _without_extension(filename: str) -> str:
     stem, _, extension = filename.rpartition(".")
-    return stem if extension.lower() in {*MEDIA_TYPES, "xls"} else filename
+    return stem if extension.lower() in _ENDINGS else filename
