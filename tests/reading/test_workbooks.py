@@ -38,7 +38,13 @@ def test_a_sheet_away_from_the_corner_with_its_margins_equals_its_csv(read):
 
 @pytest.mark.parametrize("suffix", ["xls", "ods"])
 def test_older_and_open_formats(read, suffix):
-    assert read(Path(__file__).with_name(f"people.{suffix}").read_bytes()).columns == TABLE
+    result = read(Path(__file__).with_name(f"people.{suffix}").read_bytes())
+    assert (result.columns, "Any cell with an error" in result.notes) == (TABLE, True)
+
+
+def test_a_cover_sheet_comes_after_the_data(attempt):
+    cover = [["Annual report"], [], ["Prepared by the lab"], ["All values are in mg/L"]]
+    assert list(attempt(workbook(Cover=cover, Staff=PEOPLE), "firm.xlsx")) == ["firm_staff", "firm_cover"]
 
 
 def test_cells_keep_their_kinds(read):

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from xml.etree import ElementTree
 from zipfile import BadZipFile, ZipFile
@@ -21,12 +20,15 @@ _NOTES = {
 def note_failed_formulas(file: Path, sheet: str, notes: Notes) -> None:
     counts = Counter[re.Pattern[bytes]]()
     first: dict[re.Pattern[bytes], list[str]] = {pattern: [] for pattern in _NOTES}
-    with suppress(BadZipFile, KeyError, ElementTree.ParseError), ZipFile(file) as archive:  # It may not be .xlsx.
-        for rows in _rows(archive, _path(archive, sheet)):
-            for pattern in _NOTES if b"<f" in rows or b't="e"' in rows else ():
-                found = pattern.findall(rows)
-                counts[pattern] += len(found)
-                first[pattern] += [at.decode() for at in re.findall(rb'\br="(\w+)"', b" ".join(found[:8]))]
+    try:
+        with ZipFile(file) as archive:
+            for rows in _rows(archive, _path(archive, sheet)):
+                for pattern in _NOTES if b"<f" in rows or b't="e"' in rows else ():
+                    found = pattern.findall(rows)
+                    counts[pattern] += len(found)
+                    first[pattern] += [at.decode() for at in re.findall(rb'\br="(\w+)"', b" ".join(found[:8]))]
+    except (BadZipFile, KeyError, ElementTree.ParseError):  # It is not .xlsx.
+        notes.add("Any cell with an error such as #DIV/0! became NULL. To have them listed, save the file as .xlsx.")
     for pattern, count in (+counts).items():
         notes.caution(_NOTES[pattern].format(counted(count, "cell"), listed(first[pattern], of=count)))
 

@@ -16,8 +16,9 @@ _MOST_REASONS = 5
 
 
 def tables_of(upload: Upload, outcomes: Sequence[Outcome]) -> list[Converted] | TableUnreadable:
-    """The first table's notes tell of the parts that gave none."""
+    """The first table's notes tell of the parts that gave none. Cover sheets and read-me files come last."""
     tables = [result for _, result in outcomes if isinstance(result, Converted)]
+    tables.sort(key=_like_prose)
     faults = [(place, result) for place, result in outcomes if isinstance(result, Unreadable)]
     if not tables:
         faults.sort(key=lambda fault: isinstance(fault[1], Empty))
@@ -37,3 +38,7 @@ def tables_of(upload: Upload, outcomes: Sequence[Outcome]) -> list[Converted] | 
             name = f"{table.name_among_others[:56]}_{next(numbers)}"
         named[name] = replace(table, name=name)
     return list(named.values())
+
+
+def _like_prose(table: Converted) -> bool:
+    return [column.type for column in table.columns] == ["VARCHAR"]
