@@ -26,7 +26,7 @@ async def test_each_text_is_asked_once_and_each_row_gets_its_label(api, model):
     assert (len(model.requests), len(texts(model.requests))) == (3, 45)
     [card] = result["cards"]
     assert (card["type"], card["data"]["counts"]) == ("classification_result", {"even": 46, "odd": 44})
-    assert "1 rows are blank" in warned(result)
+    assert "Blank rows, left NULL: 1." in warned(result)
     assert (await api.get(f"/v1/datasets/{card['data']['dataset_id']}"))["lineage"]["sources"] == [table["id"]]
 
 

@@ -233,3 +233,8 @@ def test_the_service_offers_the_tools_without_importing_their_libraries():
         "print(why_withheld(), sorted({'numpy', 'pandas', 'shap', 'sklearn'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "None []\n"
+
+
+def test_measurements_that_are_text_are_pointed_out(desk):
+    desk.train("SELECT a AS y, if(b < 0.1, 'ND', round(b, 1)::VARCHAR) AS lead, '0' || i % 3 AS code FROM plain")
+    assert "taken as text: lead." in desk.warnings["numbers_as_text"]

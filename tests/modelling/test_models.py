@@ -25,7 +25,8 @@ async def test_a_model_is_trained_then_used_explained_and_reviewed_by_its_owner_
     assert card(trained, "file_download")["file_id"] == results["model_id"]
 
     predicted = await api.call("predict", model="species_model", data="SELECT * EXCLUDE (species) FROM penguins")
-    [table] = predicted["datasets"]
+    [table], shown = predicted["datasets"], card(predicted, "predictions")
+    assert (shown["dataset_id"], shown["metrics"]) == (table["id"], results["metrics"])
     assert (table["rows"], predicted["rows"][0]["predicted_species"]) == (344, "Adelie")
     assert (await api.get(f"/v1/datasets/{table['id']}"))["lineage"]["sources"] == [results["model_id"], penguins["id"]]
 

@@ -37,7 +37,7 @@ CALLS = {
         {"data": "penguins", "target": "species", "algorithm": "linear"},
         ["training_results", "file_download"],
     ),
-    "predict": ({"data": "penguins", "model": "species_model"}, []),
+    "predict": ({"data": "penguins", "model": "species_model"}, ["predictions"]),
     "explain_model": ({"data": "penguins", "model": "species_model"}, ["shap_explanation"]),
     "classify": ({"data": "penguins", "columns": ["island"], "labels": ["a", "b"]}, ["classification_result"]),
     "extract": ({"texts": ["It is a."], "fields": [{"name": "label", "type": "text"}]}, ["extraction_result"]),

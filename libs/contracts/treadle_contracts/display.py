@@ -15,7 +15,8 @@ from treadle_contracts.values import Json, Tagged, Value
 
 ARTIFACTS = {
     "chart", "classification_result", "data_profile", "extraction_result", "file_download", "map_display",
-    "model_recommendation", "peer_review", "shap_explanation", "training_results", "workflow_preview", "workflow_run",
+    "model_recommendation", "peer_review", "predictions", "shap_explanation", "training_results", "workflow_preview",
+    "workflow_run",
 }  # fmt: skip
 """The cards that belong in a side panel."""
 

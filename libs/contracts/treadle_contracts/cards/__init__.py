@@ -6,7 +6,7 @@ from treadle_contracts.cards.conversation import ApprovalCard, DatasetCard, Plan
 from treadle_contracts.cards.figures import Chart, MapDisplay
 from treadle_contracts.cards.files import FileDownload
 from treadle_contracts.cards.judgements import ClassificationResult, ExtractionResult, PeerReview
-from treadle_contracts.cards.modelling import ModelRecommendation, ShapExplanation, TrainingResults
+from treadle_contracts.cards.modelling import ModelRecommendation, Predictions, ShapExplanation, TrainingResults
 from treadle_contracts.cards.profiles import DataProfile
 
 CARDS: tuple[type[CardData], ...] = (
@@ -14,6 +14,7 @@ CARDS: tuple[type[CardData], ...] = (
     ExtractionResult,
     ModelRecommendation,
     PeerReview,
+    Predictions,
     ShapExplanation,
     TrainingResults,
     CodeRun,

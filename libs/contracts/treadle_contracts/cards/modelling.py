@@ -70,6 +70,19 @@ class TrainingResults(CardData):
     """A row for each true class and a column for each predicted one, in the order of `problem.classes`."""
 
 
+class Predictions(CardData):
+    card_type = "predictions"
+
+    model_id: str
+    dataset_id: str
+    target: str
+    rows: int
+    new_columns: tuple[str, ...]
+    """The prediction, then the probability of each class."""
+    metrics: tuple[Metric, ...]
+    """From training, on its test rows: how far the predictions can be trusted."""
+
+
 class Importance(Value):
     column: str
     importance: float

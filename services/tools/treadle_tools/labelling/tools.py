@@ -110,7 +110,7 @@ class LabellingTools:
             columns = await self.analysis.run(partial(write_answers, texts, fields, filled.values, result))
             table = await catalog.keep_table(result, name, context, sources=sources)
         if blank := table.rows - sum(passage.rows for passage in passages):
-            context.warnings.append(ToolWarning(code="data_quality", message=f"{blank} rows are blank, and are NULL."))
+            context.warnings.append(ToolWarning(code="data_quality", message=f"Blank rows, left NULL: {blank:,}."))
         rows = {column: Counter[Cell]() for column in columns}
         for passage in passages:
             for column, cell in zip(columns, filled.values.get(passage.key, ()), strict=False):

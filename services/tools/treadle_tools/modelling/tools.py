@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from treadle_contracts.cards.files import FileDownload
+from treadle_contracts.cards.modelling import Predictions
 from treadle_contracts.tools import Ok
 from treadle_runtime.tools import Tool, ToolContext
 from treadle_tools.modelling import work
@@ -95,7 +96,15 @@ class ModellingTools:
             table = await catalog.keep_table(result, "predictions", context, sources=(file, *data.sources))
         context.warnings.extend((*warnings, *details.doubts))
         sample = await sample_of(self.selector, table, context)
-        return sample.model_copy(update={"data": {"model_id": file.id, "new_columns": added}})
+        shown = Predictions(
+            model_id=file.id,
+            dataset_id=table.id,
+            target=details.results.problem.target,
+            rows=table.rows,
+            new_columns=tuple(added),
+            metrics=details.results.metrics,
+        )
+        return sample.model_copy(update={"data": {"model_id": file.id, "new_columns": added}, "cards": (shown.card(),)})
 
     async def explain(self, arguments: ExplainArguments, context: ToolContext) -> Ok:
         catalog = self.selector.catalog

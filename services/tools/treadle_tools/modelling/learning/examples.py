@@ -54,6 +54,9 @@ def read_examples(parquet: Path, asked: RecommendArguments, most: int, warnings:
         split, side = _split_column(source, asked)
         usable, rows = _usable_rows(source, target, split, warnings)
         columns = _measure(source, usable, target, asked)
+        if mixed := [name for name, column in columns.items() if column.numbers_as_text]:
+            advice = "If they are measurements, decide in a SELECT what values such as <0.005 count as, and cast them."
+            warnings.add("numbers_as_text", f"Mostly numbers, but taken as text: {listed(mixed)}. {advice}")
         task = task_of(columns.pop(target), asked.task)
         features, left_out = _choose(columns, source, asked, split)
         width = sum(_width(feature, columns[feature.column]) for feature in features)

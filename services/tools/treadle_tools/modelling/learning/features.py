@@ -23,15 +23,22 @@ class Measured:
     whole: bool = False
     span: float = 0
     words: float = 0
+    numbers: int = 0
+    """Of text, the cells that spell one."""
+
+    @property
+    def numbers_as_text(self) -> bool:
+        """As in a lab's column with `<0.005` or `ND`. Codes such as postcodes are numbers throughout."""
+        return self.filled / 2 < self.numbers < self.filled
 
 
 def measure(database: Database, table: str, name: str, type_: str) -> Measured:
     column = identifier(name)
-    number = f"{column}::DOUBLE"
+    number, text = f"{column}::DOUBLE", f"{column}::VARCHAR"
     more = {
-        "number": f"bool_and({number} = floor({number})), max({number}) - min({number}) + 1, 0",
-        "category": f"false, 0, avg(len(string_split({column}::VARCHAR, ' ')))",
-    }.get(kind_of(type_) or "", "false, 0, 0")
+        "number": f"bool_and({number} = floor({number})), max({number}) - min({number}) + 1, 0, 0",
+        "category": f"false, 0, avg(len(string_split({text}, ' '))), count(try_cast({text} AS DOUBLE))",
+    }.get(kind_of(type_) or "", "false, 0, 0, 0")
     [found] = database.execute(
         f"SELECT count(*), count({column}), count(DISTINCT {column}), {more} FROM {table}"
     ).fetchall()
