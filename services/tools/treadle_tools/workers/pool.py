@@ -10,6 +10,7 @@ import pickle
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cached_property
 from typing import Any, Self, TypeVar, cast
 
 import psutil
@@ -84,6 +85,7 @@ class _Worker:
         answer = asyncio.create_task(self._receive())
         try:
             async with asyncio.timeout(seconds):
+                await asyncio.wait([answer], timeout=_WATCH_SECONDS)
                 while not answer.done():
                     if self.resident_mb() > memory_mb:
                         raise OutOfMemory
@@ -101,8 +103,12 @@ class _Worker:
         """Zero once it has ended."""
         if self._process.returncode is None:
             with suppress(psutil.NoSuchProcess):
-                return psutil.Process(self._process.pid).memory_info().rss / 2**20
+                return self._watched.memory_info().rss / 2**20
         return 0
+
+    @cached_property
+    def _watched(self) -> psutil.Process:
+        return psutil.Process(self._process.pid)
 
     async def kill(self) -> None:
         with suppress(ProcessLookupError):
