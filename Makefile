@@ -8,7 +8,7 @@ demo: .venv/installed  ## Ask a real model about a real file, and kill the turn 
 	$(BIN)/treadle demo
 
 test: lint  ## Every check and test, on real NATS, Postgres and Redis
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 test-model: .venv/installed  ## Score the starter model on several files and questions
 	$(BIN)/pytest -m model -s
@@ -19,7 +19,7 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/installed  ## Time Treadle beside DBOS and LangGraph, and over a long conversation
+bench: .venv/installed  ## Time Treadle beside DBOS and LangGraph, over a long conversation, and on real data
 	$(UV) pip install --quiet --python $(BIN)/python --compile-bytecode --constraints requirements.lock --group bench
 	$(BIN)/python -m benchmarks
 

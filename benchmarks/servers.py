@@ -20,9 +20,14 @@ def scratch_folder() -> Iterator[Path]:
 
 @contextmanager
 def treadle_stack(folder: Path, model_url: str) -> Iterator[Stack]:
-    """`treadle up` with its defaults. None of the caller's settings apply, since they may name other servers."""
+    """`treadle up` with its defaults, and an agent `echoer` that has the peers' one tool.
+
+    None of the caller's settings apply, since they may name other servers.
+    """
     config, output = folder / "treadle.yaml", folder / "up.log"
-    config.write_text(f"model: openai/instant\nmodel_url: {model_url}\n")
+    config.write_text(f"model: openai/instant\nmodel_url: {model_url}\nagents_dir: agents\n")
+    (folder / "agents").mkdir(exist_ok=True)
+    (folder / "agents" / "echoer.yaml").write_text("prompt: Help.\ntools: [echo]\n")
     environment = {
         name: value for name, value in os.environ.items() if name == "TREADLE_CACHE" or not name.startswith("TREADLE_")
     }

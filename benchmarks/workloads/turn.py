@@ -25,7 +25,7 @@ async def treadle(endpoints: Endpoints) -> AsyncIterator[Once]:
             return await response.json()
 
     async def once() -> None:
-        path = f"/v1/conversations/{(await post('/v1/conversations', {}))['id']}"
+        path = f"/v1/conversations/{(await post('/v1/conversations', {'agent': 'echoer'}))['id']}"
         await post(f"{path}/messages", {"text": QUESTION})
         latest: dict[str, Json] = {}
         async with http.get(f"{path}/stream") as stream:

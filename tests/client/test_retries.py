@@ -114,7 +114,7 @@ async def answering(*answers, retry_seconds=30):
 
 async def test_a_call_waits_through_an_outage_and_a_slow_tool_under_one_key():
     outage = Refused(503, "unavailable", "Try again.").problem.model_dump()
-    running = {"conversation_id": "conversation_1", "call_id": "call_1", "status": "running"}
+    running = {"conversation_id": "conversation_1", "call_id": "call_1", "status": "running", "job_id": "job_1"}
     async with answering((503, outage), (202, running), (200, {"kind": "ok", "data": {"n": 1}})) as (client, keys):
         assert (await client.tools.call("slow")).data == {"n": 1}
     assert keys[0]
@@ -136,7 +136,13 @@ async def test_a_message_is_stored_while_the_history_is_unavailable():
         assert (await client.conversations.send("conversation", "Hi")).id == "turn_1"
 
 
-READING = {"id": "dataset_1", "filename": "pets.csv", "status": "reading", "created_at": "2026-01-01T00:00:00Z"}
+READING = {
+    "id": "dataset_1",
+    "entry_type": "upload",
+    "filename": "pets.csv",
+    "status": "reading",
+    "created_at": "2026-01-01T00:00:00Z",
+}
 
 
 async def test_a_slow_upload_returns_once_its_conversation_has_the_table(pets):
