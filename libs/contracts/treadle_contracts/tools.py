@@ -55,6 +55,8 @@ class Findings(Value):
 
     tables: dict[str, int] = Field(default_factory=dict)
     """The rows of each table that it read."""
+    datasets: tuple[str, ...] = ()
+    """The ids of the datasets that it read."""
     join_keys: tuple[str, ...] = ()
     """The conditions of joins that matched rows."""
     total_rows: int | None = None

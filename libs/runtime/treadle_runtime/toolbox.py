@@ -68,6 +68,9 @@ class Toolbox:
         result = await self._limiter.run(tool, arguments, call, context)
         if isinstance(result, Ok) and context.warnings:
             result = result.model_copy(update={"warnings": tuple(dict.fromkeys((*result.warnings, *context.warnings)))})
+        if isinstance(result, Ok) and context.datasets_read:
+            findings = result.findings.model_copy(update={"datasets": tuple(dict.fromkeys(context.datasets_read))})
+            result = result.model_copy(update={"findings": findings})
         if isinstance(result, Ok) and nests_too_deeply([list(result.rows), result.data]):
             return Hint(hint_kind="schema", message=f"The result nests over {MAX_NESTING} levels deep. Ask for less.")
         return result

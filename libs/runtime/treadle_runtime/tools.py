@@ -33,6 +33,8 @@ class ToolContext:
     job: Job[RunTool] | None = None
     warnings: list[ToolWarning] = field(default_factory=list)
     """Whatever is added here, from however deep in a tool, rides on its `Ok`."""
+    datasets_read: list[str] = field(default_factory=list)
+    """So do these ids, in its findings."""
 
     @classmethod
     def of(cls, job: Job[RunTool], display: Display) -> Self:

@@ -4,10 +4,13 @@ from pathlib import Path
 
 from treadle_contracts.datasets import ListDatasets
 from treadle_contracts.files import ListFiles
+from treadle_fabric.activity.projection import Activity
 from treadle_fabric.datasets.catalog import Catalog
 from treadle_fabric.datasets.rules import DATASET
+from treadle_fabric.fabric import Fabric
 from treadle_fabric.files.listing import Files
 from treadle_fabric.files.rules import FILE
+from treadle_runtime.commands import Commands
 from treadle_runtime.database import Database
 from treadle_runtime.owner import Owner
 from treadle_runtime.process import run
@@ -17,10 +20,15 @@ from treadle_runtime.service import Service
 async def wire(service: Service) -> None:
     database = await Database.open(service, Path(__file__).with_name("migrations"))
     owner = Owner(service, database)
+    await (commands := Commands(service)).listen()
+    fabric = Fabric(
+        service=service, database=database, owner=owner, commands=commands, activity=Activity(service, database)
+    )
     owner.host(DATASET)
     owner.host(FILE)
     service.answer(ListFiles, Files(service, database).list)
     service.answer(ListDatasets, Catalog(service, database).list)
+    await service.offer(*fabric.tools)
 
 
 def main() -> None:

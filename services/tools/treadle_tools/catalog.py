@@ -34,6 +34,7 @@ class Catalog:
     async def table(self, name: str, context: ToolContext) -> Table:
         """The conversation's, else the newest of that name in the user's catalog. Raises a hint if there is none."""
         table = await self._named(name, context)
+        context.datasets_read.append(table.id)
         if table.fresh_until and table.fresh_until < datetime.now(UTC):
             since = f"{table.fresh_until:%Y-%m-%d %H:%M} UTC"
             message = f"{table.name} is a snapshot, stale since {since}. refresh_snapshot fetches it again."

@@ -9,9 +9,11 @@ from treadle_contracts.agents import Choices, Parent, TurnConfig
 from treadle_contracts.datasets import Table
 from treadle_contracts.frames import Frame
 from treadle_contracts.identity import Principal
+from treadle_contracts.knowledge import Known
 from treadle_contracts.models import AssistantMessage, Image
 from treadle_contracts.policies import PolicyRule
 from treadle_contracts.questions import Question
+from treadle_contracts.routing import RuleInForce
 from treadle_contracts.spend import Account, BudgetAlert, Debt, Spent, Usage
 from treadle_contracts.threads import CommandRefused, Input
 from treadle_contracts.tools import ToolResult
@@ -127,6 +129,14 @@ class TurnStarted(Tagged):
     turn_id: str
     context: str | None = None
     """What the model is told of the conversation's data, if that has changed since the last turn."""
+
+
+class KnowledgeRecalled(Tagged):
+    type: Literal["knowledge_recalled"] = "knowledge_recalled"
+    turn_id: str
+    known: tuple[Known, ...] = ()
+    rules: tuple[RuleInForce, ...] = ()
+    """Only those that apply to this turn's tools."""
 
 
 class SteeringDelivered(Tagged):
@@ -358,6 +368,7 @@ ConversationEvent = Annotated[
     | CommandRefused
     | MessageAccepted
     | TurnStarted
+    | KnowledgeRecalled
     | SteeringDelivered
     | AnswerChecked
     | AnswerRated
