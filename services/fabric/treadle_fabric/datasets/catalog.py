@@ -1,38 +1,20 @@
-"""The catalog: a projection of every dataset's thread."""
+"""A projection of every dataset's thread into the catalog."""
 
 from collections.abc import Sequence
+from typing import Any
 
-from sqlalchemy import BigInteger, DateTime, Text, column, table
-from sqlalchemy.dialects.postgresql import JSONB
+from sqlalchemy import Row
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from treadle_contracts import datasets as words
-from treadle_contracts.datasets import CatalogEntry, DatasetCommit, ListDatasets
-from treadle_contracts.values import Page
-from treadle_fabric.paging import owned_page
+from treadle_contracts.datasets import CatalogEntry, DatasetCommit, DatasetEvent, ListDatasets, Table
+from treadle_contracts.values import Json, Page
+from treadle_fabric.catalog.entries import ENTRIES, put_entry
+from treadle_fabric.paging import visible_page
 from treadle_runtime.database import Database
 from treadle_runtime.log import Entry
 from treadle_runtime.projections import Projection
 from treadle_runtime.service import Service
-
-ENTRIES = table(
-    "catalog_entries",
-    column("tenant", Text),
-    column("id", Text),
-    column("position", BigInteger),
-    column("owner", Text),
-    column("filename", Text),
-    column("conversation_id", Text),
-    column("created_at", DateTime(timezone=True)),
-    column("status", Text),
-    column("table_name", Text),
-    column("table", JSONB),
-    column("other_ids", JSONB),
-    column("error", Text),
-    column("entry_type", Text),
-    column("lineage", JSONB),
-    column("snapshot", JSONB),
-)
 
 
 class Catalog:
@@ -42,43 +24,47 @@ class Catalog:
         )
 
     async def list(self, query: ListDatasets) -> Page[CatalogEntry]:
-        return await owned_page(
-            self._projection, ENTRIES, query, CatalogEntry, id=query.id, table_name=query.table_name
+        narrowed = [ENTRIES.c.name == query.table_name] if query.table_name else []
+        return await visible_page(
+            self._projection, query, _dataset, ENTRIES.c.entry_type.not_in(("export", "document")), *narrowed
         )
+
+
+def _dataset(row: Row[Any]) -> CatalogEntry:
+    return CatalogEntry.model_validate({"filename": "", **row._asdict(), **row.details}, extra="ignore")
 
 
 async def _apply(connection: AsyncConnection, entries: Sequence[Entry[DatasetCommit]]) -> None:
     for position, commit in entries:
         thread = commit.input.thread
-        change = ENTRIES.update().filter_by(tenant=thread.tenant, id=thread.id)
         for recorded in commit.events:
             if recorded.sequence == 1 and (principal := commit.input.principal):
-                entry = {"position": position, "owner": principal.user, "created_at": recorded.at, "status": "reading"}
-                await connection.execute(ENTRIES.insert().values(**dict(thread), **entry, filename=""))
-            match event := recorded.data:
-                case words.DatasetUploaded():
-                    statement = change.values(
-                        filename=event.upload.filename,
-                        conversation_id=event.conversation_id,
-                        status="reading",
-                        error=None,
-                    )
-                case words.DatasetReady(table=read, others=others):
-                    statement = change.values(status="ready", table_name=read.name, table=read, other_ids=others)
-                case words.TableRenamed():
-                    statement = change.values(table_name=event.table.name, table=event.table)
-                case words.DatasetKept(table=kept, lineage=lineage, snapshot=snapshot):
-                    statement = change.values(
-                        status="ready",
-                        entry_type="materialized" if snapshot else "derived",
-                        conversation_id=lineage.thread_id,
-                        table_name=kept.name,
-                        table=kept,
-                        lineage=lineage,
-                        snapshot=snapshot,
-                    )
-                case words.DatasetFailed():
-                    statement = change.values(status="failed", error=event.message)
-                case _:
-                    continue
-            await connection.execute(statement)
+                new = {"entry_type": "upload", "name": "", "status": "reading", "owner": principal.user}
+                await put_entry(connection, **dict(thread), position=position, created_at=recorded.at, **new)
+            if changed := _changed(recorded.data):
+                changed["details"] = ENTRIES.c.details.concat(changed["details"])
+                change = ENTRIES.update().filter_by(**dict(thread))
+                await connection.execute(change.values(changed_position=position, **changed))
+
+
+def _changed(event: DatasetEvent) -> Json:
+    """`details` is merged into what the row has."""
+    match event:
+        case words.DatasetUploaded(upload=upload, conversation_id=conversation_id):
+            details = {"filename": upload.filename, "error": None}
+            return {"status": "reading", "conversation_id": conversation_id, "details": details}
+        case words.DatasetReady():
+            return _ready(event.table, other_ids=event.others)
+        case words.TableRenamed():
+            return _ready(event.table)
+        case words.DatasetKept(lineage=lineage, snapshot=snapshot):
+            kind = {"entry_type": "materialized" if snapshot else "derived", "durable": False}
+            origin = {"conversation_id": lineage.thread_id, "sources": lineage.sources}
+            return _ready(event.table, lineage=lineage, snapshot=snapshot) | kind | origin
+        case words.DatasetFailed():
+            return {"status": "failed", "details": {"error": event.message}}
+    return {}
+
+
+def _ready(table: Table, **details: object) -> Json:
+    return {"status": "ready", "name": table.name, "columns": table.columns, "details": {"table": table, **details}}

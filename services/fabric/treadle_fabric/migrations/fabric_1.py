@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 from alembic import op
-from sqlalchemy.dialects.postgresql import JSONB
+from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
 revision = "fabric_1"
 down_revision = None
@@ -14,18 +14,19 @@ def upgrade() -> None:
         sa.Column("tenant", sa.Text, primary_key=True),
         sa.Column("id", sa.Text, primary_key=True),
         sa.Column("position", sa.BigInteger, nullable=False),
-        sa.Column("owner", sa.Text, nullable=False),
-        sa.Column("filename", sa.Text, nullable=False),
+        sa.Column("changed_position", sa.BigInteger, nullable=False),
+        *(sa.Column(name, sa.Text, nullable=False) for name in ("entry_type", "name", "status", "owner")),
+        sa.Column("shared", sa.Boolean, nullable=False, server_default="false"),
+        sa.Column("durable", sa.Boolean, nullable=False),
         sa.Column("conversation_id", sa.Text),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
-        sa.Column("status", sa.Text, nullable=False),
-        sa.Column("table_name", sa.Text),
-        sa.Column("table", JSONB),
-        sa.Column("other_ids", JSONB, nullable=False, server_default="[]"),
-        sa.Column("error", sa.Text),
-        sa.Column("entry_type", sa.Text, nullable=False, server_default="upload"),
-        sa.Column("lineage", JSONB),
-        sa.Column("snapshot", JSONB),
+        sa.Column("removed_at", sa.DateTime(timezone=True)),
+        sa.Column("sources", ARRAY(sa.Text), nullable=False, server_default="{}"),
+        sa.Column("columns", JSONB),
+        sa.Column("intelligence", JSONB),
+        sa.Column("details", JSONB, nullable=False, server_default="{}"),
         sa.Index("catalog_entries_by_age", "tenant", "owner", "position"),
-        sa.Index("catalog_entries_by_name", "tenant", "owner", "table_name", "position"),
+        sa.Index("catalog_entries_by_name", "tenant", "name"),
+        sa.Index("catalog_entries_by_change", "tenant", "changed_position"),
+        sa.Index("catalog_entries_by_source", "sources", postgresql_using="gin"),
     )
