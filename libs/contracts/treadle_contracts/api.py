@@ -89,6 +89,8 @@ class NewKey(Strict):
     role: Role
     user: str | None = Field(None, pattern=r"^[\w.@+-]{1,128}$")
     """Whose threads the key opens. By default each key is a user of its own."""
+    region: str | None = Field(None, pattern=r"^[a-z0-9][a-z0-9_-]{0,62}$")
+    """Becomes the user's, for all of their keys. Routing rules can be scoped to it."""
 
 
 class Created(Value):
@@ -125,6 +127,7 @@ class Key(Value):
     tenant: str
     role: Role
     user: str
+    region: str | None = None
 
 
 class Dataset(Value):

@@ -17,6 +17,7 @@ class Principal(Value):
     tenant: str
     user: str
     capabilities: tuple[str, ...] = ()
+    region: str | None = Field(default=None, exclude_if=lambda region: region is None)
 
 
 class CreateTenant(Tagged):

@@ -16,7 +16,14 @@ class Keys:
         self._transport = transport
 
     async def create(
-        self, tenant: str, role: Role, *, user: str | None = None, idempotency_key: str | None = None
+        self,
+        tenant: str,
+        role: Role,
+        *,
+        user: str | None = None,
+        region: str | None = None,
+        idempotency_key: str | None = None,
     ) -> Key:
         """Keys with the same `user` open the same threads. By default each key is a user of its own."""
-        return parse(await self._transport.post("/v1/keys", idempotency_key, tenant=tenant, role=role, user=user), Key)
+        fields = {"tenant": tenant, "role": role, "user": user, "region": region}
+        return parse(await self._transport.post("/v1/keys", idempotency_key, **fields), Key)

@@ -61,7 +61,8 @@ def _added(recorded: Recorded[ConversationEvent]) -> Iterator[tuple[TableClause,
     when = {"sequence": recorded.sequence, "at": recorded.at}
     match event := recorded.data:
         case events.MessageAccepted(turn_id=turn_id, principal=principal):
-            yield TURNS, when | {"turn_id": turn_id, "user": principal.user, "text": event.text[:MAX_CHARACTERS]}
+            who = {"user": principal.user, "region": principal.region}
+            yield TURNS, when | who | {"turn_id": turn_id, "text": event.text[:MAX_CHARACTERS]}
         case events.ToolCallRequested(call_id=call_id, principal=principal):
             arguments = {name: value for name, value in event.arguments.items() if len(str(value)) <= MAX_CHARACTERS}
             call = {"call_id": call_id, "turn_id": event.turn_id, "tool": event.name, "arguments": arguments}

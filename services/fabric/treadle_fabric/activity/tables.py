@@ -23,6 +23,7 @@ TURNS = _activity(
     "turns",
     column("turn_id", Text),
     column("text", Text),
+    column("region", Text),
     column("rule_ids", ARRAY(Text)),
     column("end_reason", Text),
     column("error_code", Text),

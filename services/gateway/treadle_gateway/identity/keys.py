@@ -7,6 +7,7 @@ from cachetools import TTLCache
 from pydantic import SecretStr
 from sqlalchemy import Text, column, select, table
 from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.ext.asyncio import AsyncConnection
 
 from treadle_contracts.api import Key, NewKey
 from treadle_contracts.identity import Principal
@@ -15,7 +16,11 @@ from treadle_gateway.identity.roles import CAPABILITIES, EVERY_CAPABILITY
 from treadle_gateway.identity.tenants import DEFAULT_TENANT
 from treadle_runtime.database import Database
 
-KEYS = table("api_keys", *(column(name, Text) for name in ("id", "sha256", "tenant", "user_id", "role")))
+KEYS = table(
+    "api_keys",
+    *(column(name, Text) for name in ("id", "sha256", "tenant", "user_id", "role", "region")),
+    column("created_at"),
+)
 SYSTEM_ADMIN = Principal(tenant=DEFAULT_TENANT, user="admin", capabilities=EVERY_CAPABILITY)
 REMEMBER_SECONDS = 5
 
@@ -33,8 +38,10 @@ class Keys:
             return principal
         async with self._database.transaction() as connection:
             row = (await connection.execute(select(KEYS).filter_by(sha256=sha256))).first()
+            region = await _region(connection, row.tenant, row.user_id) if row else None
         if row:
-            principal = Principal(tenant=row.tenant, user=row.user_id, capabilities=CAPABILITIES[row.role])
+            capabilities = CAPABILITIES[row.role]
+            principal = Principal(tenant=row.tenant, user=row.user_id, capabilities=capabilities, region=region)
             self._recent[sha256] = principal
         return principal
 
@@ -44,10 +51,17 @@ class Keys:
         key = Key(id=key_id, key=f"tdl_{secret}", tenant=wanted.tenant, role=wanted.role, user=wanted.user or key_id)
         row = {"id": key.id, "sha256": _hash(key.key), "tenant": key.tenant, "user_id": key.user, "role": key.role}
         async with self._database.transaction() as connection:
-            await connection.execute(insert(KEYS).values(row).on_conflict_do_nothing())
-            if not await connection.scalar(select(KEYS.c.id).filter_by(**row)):
+            await connection.execute(insert(KEYS).values(**row, region=wanted.region).on_conflict_do_nothing())
+            if not await connection.scalar(select(KEYS.c.id).filter_by(**row, region=wanted.region)):
                 raise key_reused()
-        return key
+            return key.model_copy(update={"region": await _region(connection, key.tenant, key.user)})
+
+
+async def _region(connection: AsyncConnection, tenant: str, user: str) -> str | None:
+    """The last that any of the user's keys was given."""
+    given = select(KEYS.c.region).filter_by(tenant=tenant, user_id=user).where(KEYS.c.region.is_not(None))
+    region: str | None = await connection.scalar(given.order_by(KEYS.c.created_at.desc()).limit(1))
+    return region
 
 
 def _hash(key: str) -> str:
