@@ -1,19 +1,14 @@
 """Programs and models that are fetched once and shared by every stack of this user."""
 
-import os
 import shutil
 from collections.abc import Callable
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-from platformdirs import user_cache_path
 
 from treadle_local.errors import StackError
 from treadle_local.terminal import say
-
-
-def cache_root() -> Path:
-    return Path(os.environ.get("TREADLE_CACHE") or user_cache_path("treadle")).expanduser().resolve()
+from treadle_runtime.cache import cache_root
 
 
 def cached(name: str, fill: Callable[[Path], None]) -> Path:

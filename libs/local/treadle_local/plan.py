@@ -13,13 +13,13 @@ from urllib.parse import urlsplit
 import pydantic
 
 from treadle_local.bubblewrap import bubblewrap
-from treadle_local.cache import cache_root
 from treadle_local.errors import StackError
 from treadle_local.files import kept_secret, write_private
 from treadle_local.models import STARTER, model_server
 from treadle_local.ports import LOOPBACK, http_probe
 from treadle_local.processes import Program
 from treadle_local.servers import nats_server, postgres_server, redis_server
+from treadle_runtime.cache import cache_root
 from treadle_runtime.settings import Settings, SettingsError
 
 

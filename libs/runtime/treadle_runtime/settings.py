@@ -58,6 +58,7 @@ class Settings(BaseSettings, TurnSettings):
     model_retries: NonNegativeInt = 3
     model_slots: PositiveInt = 1024
     max_steps: PositiveInt = 25
+    recall_timeout_seconds: float = Field(1, gt=0, le=8)
     max_schedules: NonNegativeInt = 100
     models: dict[ModelName, ModelSettings | None] = Field(default_factory=dict)
     agents_dir: Path | None = None
@@ -68,6 +69,10 @@ class Settings(BaseSettings, TurnSettings):
     search_url: ModelUrl | None = Field(None, repr=False)
     search_secret: SecretName | None = None
     search_price_usd: float | None = Field(None, ge=0, allow_inf_nan=False)
+
+    embedding_model: ModelName = "fastembed/all-MiniLM-L6-v2"
+    embedding_url: ModelUrl | None = Field(None, repr=False)
+    embedding_secret: SecretName | None = None
 
     mcp: dict[ConnectionName, McpSettings] = Field(default_factory=dict)
     tool_modules: tuple[str, ...] = ()

@@ -10,6 +10,8 @@ from treadle_fabric.datasets.rules import DATASET
 from treadle_fabric.fabric import Fabric
 from treadle_fabric.files.listing import Files
 from treadle_fabric.files.rules import FILE
+from treadle_fabric.index import Index
+from treadle_fabric.knowledge.wiring import keep_knowledge
 from treadle_runtime.commands import Commands
 from treadle_runtime.database import Database
 from treadle_runtime.owner import Owner
@@ -21,13 +23,20 @@ async def wire(service: Service) -> None:
     database = await Database.open(service, Path(__file__).with_name("migrations"))
     owner = Owner(service, database)
     await (commands := Commands(service)).listen()
+    await (index := Index(service, database)).keep()
     fabric = Fabric(
-        service=service, database=database, owner=owner, commands=commands, activity=Activity(service, database)
+        service=service,
+        database=database,
+        owner=owner,
+        commands=commands,
+        activity=Activity(service, database),
+        index=index,
     )
     owner.host(DATASET)
     owner.host(FILE)
     service.answer(ListFiles, Files(service, database).list)
     service.answer(ListDatasets, Catalog(service, database).list)
+    keep_knowledge(fabric)
     await service.offer(*fabric.tools)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from treadle_contracts.knowledge import Recall, Recollection
 from treadle_fabric.activity.projection import Activity
+from treadle_fabric.index import Index
 from treadle_runtime.commands import Commands
 from treadle_runtime.database import Database
 from treadle_runtime.owner import Owner
@@ -22,6 +23,7 @@ class Fabric:
     owner: Owner
     commands: Commands
     activity: Activity
+    index: Index
     tools: list[Tool[Any]] = field(default_factory=list)
     advisers: list[Adviser] = field(default_factory=list)
     """Each says what its feature knows that bears on a turn."""

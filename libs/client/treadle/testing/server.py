@@ -36,6 +36,8 @@ class ScriptedModel:
         """The headers of each of `requests`. Their names match in any case."""
         self.rejected: list[str] = []
         """The reason for each 400 that the script did not ask for."""
+        self.embed: Callable[[str, str], Sequence[float] | Refusal] = lambda *_: Refusal(404, "`embed` is not set")
+        """Serves `/v1/embeddings`: a function from a model's name and a text to its vector."""
 
     @property
     def script(self) -> Script:
@@ -61,6 +63,7 @@ class ScriptedModel:
     async def _serve(self, listener: socket.socket) -> None:
         app = web.Application(client_max_size=2**28)
         app.router.add_post("/v1/chat/completions", self._complete)
+        app.router.add_post("/v1/embeddings", self._embed)
         runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.05)
         await runner.setup()
         await web.SockSite(runner, listener, backlog=2048).start()
@@ -87,6 +90,15 @@ class ScriptedModel:
                 if position == 0 and reply.hold:
                     await reply.hold._pass()
         return response
+
+    async def _embed(self, request: web.Request) -> web.Response:
+        body = await request.json()
+        data = []
+        for index, text in enumerate([body["input"]] if isinstance(body["input"], str) else body["input"]):
+            if isinstance(vector := self.embed(body["model"], text), Refusal):
+                return _refuse(vector)
+            data.append({"object": "embedding", "index": index, "embedding": list(vector)})
+        return web.json_response({"object": "list", "model": body["model"], "data": data})
 
     def _next(self, body: Json) -> Reply | Refusal:
         script = self._script

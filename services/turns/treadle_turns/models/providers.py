@@ -1,16 +1,14 @@
 """The path to any provider by name, through LiteLLM."""
 
 import asyncio
-import os
 from collections.abc import AsyncGenerator, Iterator
 from copy import deepcopy
 from typing import Any
 
 from treadle_contracts.models import ModelChoice
 from treadle_contracts.values import Json
+from treadle_runtime.litellm_import import import_litellm
 from treadle_turns.models.failures import ModelFailure, refusal
-
-_PACKAGED_DATA = ("MODEL_COST_MAP", "ANTHROPIC_BETA_HEADERS", "AUTOROUTER_PRESETS", "BLOG_POSTS", "POLICY_TEMPLATES")
 
 
 class ProviderPath:
@@ -43,14 +41,7 @@ class ProviderPath:
 
 
 def _import_litellm() -> Any:
-    # Each of these would otherwise be fetched from GitHub.
-    os.environ.update({f"LITELLM_LOCAL_{name}": "True" for name in _PACKAGED_DATA})
-    os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
-    import litellm
-
-    litellm.suppress_debug_info = True
-    # Its guess at missing usage would pass for the provider's own count, and may download a tokenizer.
-    litellm.disable_token_counter = litellm.disable_hf_tokenizer_download = True
+    litellm = import_litellm()
     # Much of it is imported by the first call, which is better made here than on the event loop.
     list(litellm.completion("openai/none", [{"role": "user", "content": "."}], mock_response=".", stream=True))
     return litellm

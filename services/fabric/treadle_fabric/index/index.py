@@ -1,0 +1,141 @@
+"""Searches the index, and keeps its vectors up."""
+
+import asyncio
+from collections.abc import Collection, Sequence
+from functools import partial
+
+import numpy as np
+from cachetools import LRUCache
+from sqlalchemy import text
+
+from treadle_contracts.identity import Principal
+from treadle_fabric.index import searching, spaces
+from treadle_fabric.index.embedders import MAX_CHARACTERS, Embedder, Model, Vectors
+from treadle_fabric.index.filling import BATCH, Filler
+from treadle_fabric.index.items import Hit, key_of
+from treadle_fabric.index.searching import EXACT, Scope
+from treadle_fabric.index.spaces import Space
+from treadle_runtime.database import Database
+from treadle_runtime.secrets import Secrets
+from treadle_runtime.service import Service
+
+POLL_SECONDS = 0.25
+CANDIDATES = 40
+"""How many each half of a hybrid search brings to the fusion, at least."""
+
+
+class Index:
+    """Making one starts nothing and loads nothing. Whatever needs the model raises `CannotEmbed` without it."""
+
+    def __init__(self, service: Service, database: Database) -> None:
+        settings = service.settings
+        self._service = service
+        self._database = database
+        self._model = Model(name=settings.embedding_model, url=settings.embedding_url, secret=settings.embedding_secret)
+        self._secrets = Secrets(settings.secrets_dir)
+        self._embedders = LRUCache[Model, Embedder](maxsize=2)
+        self._queries = LRUCache[tuple[Model, str, str], asyncio.Task[Vectors]](maxsize=1024)
+        self._filler = Filler(database, self._embed)
+
+    async def keep(self) -> None:
+        """Move to the model of this replica's settings, and share in the embedding."""
+        async with self._database.transaction() as connection:
+            await spaces.adopt(connection, self._model)
+        self._service.repeat(self.fill, every=POLL_SECONDS)
+
+    async def search(
+        self,
+        principal: Principal,
+        corpora: Collection[str],
+        query: str,
+        limit: int,
+        *,
+        hybrid: bool = False,
+        ids: Collection[str] | None = None,
+        fresh: bool = True,
+    ) -> list[Hit]:
+        """The passages nearest to `query` of those that `principal` may see, best first.
+
+        `hybrid` matches words too. `ids` narrows it to those items. `fresh` first embeds the newest 64 of the corpora's
+        pending passages, so that what was just put is found: turn it off for corpora that are filled in bulk.
+        """
+        query, scope = query.strip()[:MAX_CHARACTERS], Scope(principal, corpora, ids)
+        if not query or limit < 1:
+            return []
+        while True:
+            space = (await self._spaces())[0]
+            async with self._database.transaction() as connection:
+                size, pending = await searching.size(connection, space, scope)
+            if size:
+                if fresh and pending:
+                    await self._filler.freshen(space, scope)
+                vector = spaces.literal((await self._query(space, principal.tenant, query))[0])
+            async with self._database.transaction() as connection:
+                found = []
+                if size:
+                    wanted = max(limit, CANDIDATES) if hybrid else limit
+                    best = await searching.nearest(connection, space, scope, vector, wanted, exactly=size <= EXACT)
+                    scores = (
+                        searching.fuse(best, await searching.matching(connection, scope, query, wanted))
+                        if hybrid
+                        else {}
+                    )
+                    found = await searching.hits(connection, space, vector, list(scores or best)[:limit], scores)
+                if [each.id for each in await spaces.read(connection)][:1] == [space.id]:
+                    return found  # Otherwise another model took over meanwhile, and these vectors were dropped.
+
+    async def embed(self, texts: Sequence[str]) -> Vectors:
+        """A row of length 1 for each text, so `a @ b` is a cosine. Never store them: the model may change."""
+        space = (await self._spaces())[0]
+        batches = [await self._embed(space, texts[at : at + BATCH]) for at in range(0, len(texts), BATCH)]
+        return np.concatenate(batches) if batches else np.empty((0, space.dimensions or 0), np.float32)
+
+    async def embedded(self, tenant: str, corpus: str, ids: Collection[str]) -> set[str]:
+        """Those of `ids` that are in the index with no passage pending."""
+        whole = text("""
+            SELECT id FROM index_items WHERE key = ANY(:items) AND EXISTS (SELECT FROM index_models) AND key NOT IN (
+                SELECT item FROM index_vectors WHERE pending AND tenant = :tenant AND corpus = :corpus
+                AND model = (SELECT min(id) FROM index_models))
+        """)
+        values = {"items": [key_of(tenant, corpus, id) for id in ids], "tenant": tenant, "corpus": corpus}
+        async with self._database.transaction() as connection:
+            return set(await connection.scalars(whole, values))
+
+    async def trouble(self) -> str | None:
+        """Why pending passages are not being embedded, if they are not."""
+        return (await self._spaces())[0].error
+
+    async def fill(self) -> None:
+        """Embed until nothing is pending but what another replica has claimed or a model has failed at."""
+        while True:
+            current = await self._spaces()
+            if not any([await self._filler.step(space) for space in current]):
+                break
+        if len(current) > 1:
+            async with self._database.transaction() as connection:
+                await spaces.take_over(connection, current[-1])
+
+    async def _spaces(self) -> list[Space]:
+        async with self._database.transaction() as connection:
+            if not (current := await spaces.read(connection)):  # The schema was made anew.
+                await spaces.adopt(connection, self._model)
+            return current or await spaces.read(connection)
+
+    async def _embed(self, space: Space, texts: Sequence[str]) -> Vectors:
+        if space.model not in self._embedders:
+            self._embedders[space.model] = Embedder(space.model, self._secrets)
+        vectors = await self._embedders[space.model].embed(texts)
+        space.check(vectors)
+        return vectors
+
+    async def _query(self, space: Space, tenant: str, query: str) -> Vectors:
+        """Kept by tenant, so that a quick answer tells nobody what another tenant has asked."""
+        key = (space.model, tenant, query)
+        if not (task := self._queries.get(key)):
+            task = self._queries[key] = asyncio.create_task(self._embed(space, [query]))
+            task.add_done_callback(partial(self._forget_failure, key))
+        return await asyncio.shield(task)
+
+    def _forget_failure(self, key: tuple[Model, str, str], task: asyncio.Task[Vectors]) -> None:
+        if task.cancelled() or task.exception():
+            self._queries.pop(key, None)
