@@ -27,7 +27,7 @@ def treadle_stack(folder: Path, model_url: str) -> Iterator[Stack]:
     config, output = folder / "treadle.yaml", folder / "up.log"
     config.write_text(f"model: openai/instant\nmodel_url: {model_url}\nagents_dir: agents\n")
     (folder / "agents").mkdir(exist_ok=True)
-    (folder / "agents" / "echoer.yaml").write_text("prompt: Help.\ntools: [echo]\n")
+    (folder / "agents" / "echoer.yaml").write_text("prompt: Help.\ntools: [echo]\nlimits: {recall_tokens: 0}\n")
     environment = {
         name: value for name, value in os.environ.items() if name == "TREADLE_CACHE" or not name.startswith("TREADLE_")
     }

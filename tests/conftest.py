@@ -1,5 +1,7 @@
 """One set of real servers and one running platform for the whole suite. Tests that kill things start their own."""
 
+from pathlib import Path
+
 import pytest
 
 pytest.register_assert_rewrite("tests.support")
@@ -33,8 +35,9 @@ def model(shared_model):
 
 @pytest.fixture(scope="session")
 async def platform(servers, shared_model, tmp_path_factory):
-    """Has `url` and the admin's `key`."""
-    async with running_platform(servers, tmp_path_factory.mktemp("platform"), shared_model) as running:
+    """Has `url` and the admin's `key`. Only turns of the agent `recalling` ask the fabric what it knows."""
+    directory, agents = tmp_path_factory.mktemp("platform"), Path(__file__).parent / "support" / "agents"
+    async with running_platform(servers, directory, shared_model, agents_dir=agents) as running:
         yield running
 
 

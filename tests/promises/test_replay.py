@@ -43,5 +43,5 @@ async def test_replay_rebuilds_what_was_sent_and_shown(api, model):
 
     folded = Folded(kind.initial)
     for commit in commits:
-        folded, decided = kind.step(folded, commit.input)
+        folded, decided = kind.step(folded, kind.as_decided(commit))
         assert decided.events == commit.events

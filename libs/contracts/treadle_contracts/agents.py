@@ -18,6 +18,9 @@ Approvals = dict[Annotated[Text, Field(max_length=200)], Permission]
 """By tool name, with `*` and `?` as wildcards. The longest pattern that matches decides."""
 Name = Annotated[Text, Field(min_length=1, max_length=200)]
 
+MAX_SHOWN_TOOLS = 128
+"""The most that OpenAI takes in one request."""
+
 _BY_STRICTNESS: tuple[Permission, ...] = ("allow", "ask", "deny")
 
 
@@ -48,6 +51,10 @@ class Limits(Value):
     """Children of one conversation at work at once."""
     answer_attempts: PositiveInt = 3
     """Answers that may be written to satisfy the output schema and the validator."""
+    recall_tokens: NonNegativeInt = 2000
+    """What the fabric may add to a turn's message. 0 turns recall off, and routing rules with it."""
+    shown_tools: int = Field(80, ge=1, le=MAX_SHOWN_TOOLS)
+    """With more tools than this, the model is shown a choice of them."""
 
 
 class TurnConfig(Value):
@@ -72,6 +79,10 @@ class TurnConfig(Value):
     """Called with `{output}`. A hint sends the answer back to the model."""
     limits: Limits = Limits()
 
+    @property
+    def constrained(self) -> bool:
+        return any(model.tool_calling == "constrained" for model in self.models_for("chat")[:1])
+
     def tool(self, name: str) -> ToolSpec | None:
         return next((tool for tool in self.tools if tool.name == name), None)
 
@@ -83,7 +94,8 @@ class TurnConfig(Value):
         return self.models.get(role) or self.models.get("chat", ())
 
     def permission(self, tool: str) -> Permission:
-        verdicts: list[Permission] = ["allow"]
+        spec = self.tool(tool)
+        verdicts: list[Permission] = [self.permission(spec.version_of) if spec and spec.version_of else "allow"]
         for layer in self.approvals:
             matches = [(len(p), _BY_STRICTNESS.index(said)) for p, said in layer.items() if fnmatchcase(tool, p)]
             verdicts += [_BY_STRICTNESS[max(matches)[1]]] if matches else []

@@ -78,6 +78,8 @@ def _of_turn(event: Tagged) -> list[Frame]:
             return [Frame(type="status", channel="chat", display_id=f"{own}.user", data=data)]
         case events.TurnStarted(turn_id=turn_id):
             return [_meta("busy", turn_id)]
+        case events.KnowledgeRecalled(turn_id=turn_id, warning=str(warning)):
+            return [_notice("warning", turn_id, "recall_incomplete", warning)]
         case events.AnswerChecked(turn_id=turn_id, check="review"):
             review = ReviewCard(verdict=event.verdict, findings=event.findings, revising=bool(event.feedback))
             return [_card(turn_id, f"{turn_id}.review", review.card())]

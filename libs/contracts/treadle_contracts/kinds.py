@@ -39,6 +39,8 @@ class Kind(Generic[S, B, E]):
     """The work that the thread waits for, by the sequence of the event that asked for it."""
     prompt: Callable[[S, Recorded[E]], Json | None] = lambda _state, _event: None
     """For replay: the model request that an event made, from the state just after it."""
+    as_decided: Callable[[Commit[B, E]], Input[B]] = lambda commit: commit.input
+    """For replay: a commit's input, with whatever is stored only in its events put back."""
 
     @cached_property
     def input_type(self) -> type[Input[B]]:

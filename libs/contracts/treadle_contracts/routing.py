@@ -6,6 +6,9 @@ from pydantic import Field
 
 from treadle_contracts.values import Tagged, Value
 
+GATE_FAILURE_MODE = "failed_check"
+"""Of the policy breach that a gate records when it turns a call down."""
+
 
 class ToolSelection(Tagged):
     """The tool is shown to the model, which is told to prefer it."""

@@ -21,6 +21,7 @@ from treadle_turns.conversation.asking import Asking
 from treadle_turns.conversation.configuration import Configuration
 from treadle_turns.conversation.images import find_image
 from treadle_turns.conversation.kind import CONVERSATION
+from treadle_turns.conversation.knowledge.recalling import Recalling
 from treadle_turns.conversation.planning import PLAN_TOOL
 from treadle_turns.history.projection import keep_history
 from treadle_turns.models.client import Models
@@ -36,7 +37,7 @@ async def wire(service: Service) -> None:
     database = await Database.open(service, Path(__file__).with_name("migrations"))
     models = await service.stack.enter_async_context(Models(settings.model_timeout_seconds))
     owner = Owner(service, database)
-    host = owner.host(CONVERSATION, Configuration(resolver).consult)
+    host = owner.host(CONVERSATION, Configuration(resolver, Recalling(service)).consult)
     budgets = keep_accounts(service, database, resolver)
     asking = Asking(service, host, resolver, models, budgets, Pacer(service.volatile))
     service.execute(CallModel, asking.call_model, slots=settings.model_slots)

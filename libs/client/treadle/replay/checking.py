@@ -40,7 +40,7 @@ def check(thread_id: str, commits: Commits, at: int | None = None) -> Check:
     folded, copied = Folded(kind.initial), sum(commit.copied for commit in taken)
     for agreed, commit in enumerate(taken):
         try:
-            folded, again = kind.step(folded, commit.input, commit.events[: commit.copied])
+            folded, again = kind.step(folded, kind.as_decided(commit), commit.events[: commit.copied])
         except Exception as error:  # Rules that cannot take an old input are what a check is there to find.
             raised = [Difference("raised", {"today": repr(error)})]
             divergence: Divergence | None = Divergence(

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from treadle_contracts.agents import Choices, Parent, TurnConfig
-from treadle_contracts.conversations.events import ChildResult, Rating
+from treadle_contracts.conversations.events import ChildResult, KnowledgeRecalled, Rating
 from treadle_contracts.datasets import Table
 from treadle_contracts.effects import Done, Failed
 from treadle_contracts.frames import Frame
@@ -27,6 +27,8 @@ class Configured(Tagged):
     config: TurnConfig | None = None
     """Only if it differs from the conversation's last."""
     problem: Problem | None = None
+    recalled: KnowledgeRecalled | None = Field(None, exclude=True)
+    """For the turn that it opens. It can be long, so it is stored only as the event."""
 
 
 class StartConversation(Configured):

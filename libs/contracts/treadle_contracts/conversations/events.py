@@ -40,6 +40,9 @@ class ChildResult(Value):
     output: Any = None
     error: str | None = None
     error_code: str | None = None
+    model: str | None = None
+    cost_usd: float | None = None
+    """For a tool that bounds what its questions cost. The charge itself is in the child's log."""
 
 
 # The conversation
@@ -132,11 +135,18 @@ class TurnStarted(Tagged):
 
 
 class KnowledgeRecalled(Tagged):
+    """Follows the message that it is about, if the fabric had anything to say or could not be asked."""
+
     type: Literal["knowledge_recalled"] = "knowledge_recalled"
     turn_id: str
     known: tuple[Known, ...] = ()
+    again: tuple[str, ...] = ()
+    """The keys of what else came back. The model has been told it, so an earlier event has its text."""
     rules: tuple[RuleInForce, ...] = ()
     """Only those that apply to this turn's tools."""
+    tools: tuple[str, ...] | None = None
+    """Those chosen from too many to show, if the choice has changed."""
+    warning: str | None = None
 
 
 class SteeringDelivered(Tagged):
@@ -272,6 +282,8 @@ class ToolCallRequested(Tagged):
     name: str
     arguments: Json
     principal: Principal
+    defaulted: tuple[str, ...] = ()
+    """The arguments that a routing rule filled in."""
     validates: bool = False
     """The agent's validator is called on an answer."""
     timeout_seconds: float | None = None

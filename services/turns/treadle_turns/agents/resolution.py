@@ -41,8 +41,7 @@ def resolve(
         return _stripped(config, parent.bare)
 
     tools = tuple(_as_named(tool, agent) for tool in registered if _offered(tool, agent, config, parent))
-    constrained = any(model.tool_calling == "constrained" for model in config.models_for("chat")[:1])
-    shown = {tool.name for tool in tools if not tool.withheld and (tool.basic or not constrained)}
+    shown = {tool.name for tool in tools if not tool.withheld and (tool.basic or not config.constrained)}
     equipment = {
         "instructions": instructions(agent, setup.agents, shown),
         "tools": tools,
@@ -50,8 +49,15 @@ def resolve(
         "delegates": agent.delegates,
         "output_schema": agent.output_schema,
         "validator": _validator(agent, registered),
+        "limits": config.limits.model_copy(update={"recall_tokens": _recall_tokens(config)}),
     }
     return config.model_copy(update=equipment)
+
+
+def _recall_tokens(config: TurnConfig) -> int:
+    """A small model's prompt is tuned, and takes nothing more. No other gives up over an eighth of its window."""
+    windows = [model.context_tokens // 8 for model in config.models_for("chat")[:1] if model.context_tokens]
+    return 0 if config.constrained else min([config.limits.recall_tokens, *windows])
 
 
 def _stripped(config: TurnConfig, bare: Bare) -> TurnConfig:
@@ -59,7 +65,7 @@ def _stripped(config: TurnConfig, bare: Bare) -> TurnConfig:
         "instructions": "\n\n".join(filter(None, [bare.instructions, answer_format(bare.output_schema)])),
         "output_schema": bare.output_schema,
         "models": config.models | {"chat": config.models_for(bare.role)},
-        "limits": config.limits.model_copy(update={"review_after_calls": 0}),
+        "limits": config.limits.model_copy(update={"review_after_calls": 0, "recall_tokens": 0}),
     }
     return config.model_copy(update=changes)
 

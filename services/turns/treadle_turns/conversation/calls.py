@@ -12,6 +12,7 @@ from treadle_contracts.tools import Err, Hint, closest
 from treadle_contracts.values import Json, nests_too_deeply, storable
 from treadle_turns.conversation import delegation
 from treadle_turns.conversation.decision import Decision
+from treadle_turns.conversation.knowledge.routing import defaults
 from treadle_turns.conversation.policies import breaches
 from treadle_turns.conversation.results import close_call
 from treadle_turns.conversation.session import repeats_a_failure
@@ -46,9 +47,15 @@ def open_next_call(decision: Decision, *, cancelled: bool = False) -> bool:
         return False
     written = turn.reply.message.calls[len(turn.reply.results)]
     arguments = _parse(written.arguments)
+    filled = {} if arguments is None else defaults(turn.rules, written.name, arguments)
     decision.record(
         ToolCallRequested(
-            turn_id=turn.id, call_id=call_id, name=written.name, arguments=arguments or {}, principal=turn.principal
+            turn_id=turn.id,
+            call_id=call_id,
+            name=written.name,
+            arguments=(arguments or {}) | filled,
+            defaulted=tuple(filled),
+            principal=turn.principal,
         )
     )
     if cancelled or turn.reply.cut_short or arguments is None:
@@ -67,7 +74,7 @@ def admit(decision: Decision, call_id: str) -> None:
     request = call.request
     if objection := _objection(conversation, call) or _breach_policies(decision, call):
         close_call(decision, call_id, objection, ran=False)
-    elif call.approval is None and conversation.config_of(call).permission(request.name) == "ask":
+    elif call.approval is None and _needs_approval(conversation, call):
         decision.record(ApprovalRequested(**request.model_dump(include={"turn_id", "call_id", "name", "arguments"})))
     elif request.name in delegation.TOOLS:
         delegation.start_children(decision, call)
@@ -79,6 +86,8 @@ def decide_approval(decision: Decision, principal: Principal, command: DecideApp
         raise Refused(
             409, "not_pending", "No call by this id is waiting for approval. It may have been decided already."
         )
+    if command.approved and (lacking := _lacking(decision.conversation, call, principal)):
+        raise Refused(403, "forbidden", f"{lacking} Deny this call, and ask someone who has it to make their own.")
     decision.record(
         ApprovalDecided(
             turn_id=call.request.turn_id,
@@ -108,6 +117,19 @@ def abandon_call(decision: Decision, call_id: str) -> None:
     close_call(decision, call_id, _MAY_HAPPEN if running and spec and not spec.idempotent else _CANCELLED, ran=running)
 
 
+def _needs_approval(conversation: Conversation, call: OpenCall) -> bool:
+    spec = conversation.spec_of(call)
+    reserved = bool(spec and spec.approver_needs and not call.approver)
+    return reserved or conversation.config_of(call).permission(call.request.name) == "ask"
+
+
+def _lacking(conversation: Conversation, call: OpenCall, approver: Principal) -> str | None:
+    spec = conversation.spec_of(call)
+    if spec and spec.approver_needs and spec.approver_needs not in approver.capabilities:
+        return f"{spec.name} needs a person with the capability {spec.approver_needs}, which this key lacks."
+    return None
+
+
 def _objection(conversation: Conversation, call: OpenCall) -> Hint | Err | None:
     request, config, turn = call.request, conversation.config_of(call), conversation.turn
     if config.permission(request.name) == "deny":
@@ -115,6 +137,8 @@ def _objection(conversation: Conversation, call: OpenCall) -> Hint | Err | None:
     if not conversation.spec_of(call):
         known = closest(request.name, (tool.name for tool in config.tools))
         return Hint(hint_kind="schema", message=f"There is no tool named {request.name}.", alternatives=known)
+    if not request.turn_id and (lacking := _lacking(conversation, call, request.principal)):
+        return Err(err_kind="denied", message=lacking)
     if not turn or not request.turn_id or request.validates:
         return None
     for skill in (*(skill for skill in config.skills if skill.always_on), *turn.skills):

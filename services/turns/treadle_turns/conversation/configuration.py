@@ -1,4 +1,4 @@
-"""Resolves a turn's configuration when its command is taken."""
+"""Resolves a turn's configuration, and recalls what bears on it, when its command is taken."""
 
 from typing import Protocol
 
@@ -9,6 +9,7 @@ from treadle_contracts.problems import Refused
 from treadle_contracts.questions import ToolAsked
 from treadle_contracts.threads import Input
 from treadle_contracts.tools import Ok, ToolAnswered
+from treadle_turns.conversation.knowledge.recalling import Recalling
 from treadle_turns.conversation.state import Conversation
 
 
@@ -18,8 +19,9 @@ class Resolver(Protocol):
 
 
 class Configuration:
-    def __init__(self, resolver: Resolver) -> None:
+    def __init__(self, resolver: Resolver, recalling: Recalling) -> None:
         self._resolver = resolver
+        self._recalling = recalling
 
     async def consult(self, conversation: Conversation, received: Input[ConversationInput]) -> Input[ConversationInput]:
         body = received.body
@@ -30,7 +32,8 @@ class Configuration:
                     config = _for_one_call(config, body.name)
                 # A start is only checked. Its commit names the owner, is read by every request, and so stays small.
                 needed = config != conversation.config and not isinstance(body, commands.StartConversation)
-                body = body.model_copy(update={"config": config if needed else None})
+                recalled = await self._recalling.recall(conversation, received, config)
+                body = body.model_copy(update={"config": config if needed else None, "recalled": recalled})
             except Refused as refused:
                 body = body.model_copy(update={"problem": refused.problem})
         elif isinstance(body, ModelAnswered | ModelErred) and conversation.erased:

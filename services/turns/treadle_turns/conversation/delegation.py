@@ -159,13 +159,20 @@ def _over_limits(conversation: Conversation, call: OpenCall, parent: Parent, tas
 
 
 def _result(decision: Decision) -> ChildResult | None:
-    history = decision.conversation.history
+    history, spent = decision.conversation.history, decision.conversation.spent
     for event in decision.events:
         if isinstance(event, events.TurnEnded):
             text = history[-1].text if event.end_reason == "completed" else ""
             error, code = (event.error.message, event.error.code) if event.error else (None, None)
+            costs = [each.usage.cost_usd for each in spent]
             return ChildResult(
-                end_reason=event.end_reason, text=text, output=event.output, error=error, error_code=code
+                end_reason=event.end_reason,
+                text=text,
+                output=event.output,
+                error=error,
+                error_code=code,
+                model=spent[-1].model if spent else None,
+                cost_usd=None if None in costs else sum(filter(None, costs)),
             )
         if isinstance(event, CommandRefused) and not decision.conversation.turn_ids:
             return ChildResult(end_reason="error", error=event.problem.detail)

@@ -3,6 +3,7 @@
 from treadle_contracts.conversations import ConversationEvent, ConversationInput
 from treadle_contracts.kinds import Kind
 from treadle_turns.conversation.evolution import evolve
+from treadle_turns.conversation.knowledge.recording import as_decided
 from treadle_turns.conversation.prompt import prompt
 from treadle_turns.conversation.rules import decide
 from treadle_turns.conversation.state import Conversation, pending
@@ -16,4 +17,5 @@ CONVERSATION = Kind[Conversation, ConversationInput, ConversationEvent](
     evolve=evolve,
     pending=pending,
     prompt=prompt,
+    as_decided=as_decided,
 )

@@ -59,7 +59,7 @@ def fork(
     if command.text is not None:
         for turn in (*source.waiting, *([source.turn] if source.turn else [])):
             messaging.stop(decision, turn.id)
-        messaging.accept(decision, turn_id, owner, commands.SendMessage(text=command.text))
+        messaging.accept(decision, turn_id, owner, commands.SendMessage(text=command.text, recalled=command.recalled))
 
 
 def used(conversation: Conversation, since: datetime) -> bool:

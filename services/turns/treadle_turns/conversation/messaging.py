@@ -39,6 +39,8 @@ def accept(decision: Decision, turn_id: str, principal: Principal, message: Send
             steers=running.id if running and on_busy == "steer" else None,
         )
     )
+    if message.recalled:
+        decision.record(message.recalled)
 
 
 def cancel(decision: Decision, turn_id: str | None) -> None:

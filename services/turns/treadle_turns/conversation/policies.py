@@ -7,13 +7,15 @@ from fnmatch import fnmatchcase
 from treadle_contracts.conversations.events import PolicyBreached, ToolCallRequested
 from treadle_contracts.policies import PolicyRule
 from treadle_contracts.tools import Ok
+from treadle_turns.conversation.knowledge.routing import gates
 from treadle_turns.conversation.state import Conversation, OpenCall
 
 
 def breaches(conversation: Conversation, call: OpenCall, result: Ok | None = None) -> Iterator[PolicyBreached]:
     """With no result, of the rules that can be checked before the call."""
-    request = call.request
-    for rule in conversation.config_of(call).policies:
+    request, turn = call.request, conversation.turn
+    learned = gates(turn.rules) if turn and request.turn_id and not request.validates else ()
+    for rule in (*conversation.config_of(call).policies, *learned):
         if triggers(rule, request) and (found := _after(rule, result) if result else _before(rule, conversation, call)):
             message = f"Policy {rule.name}: {found}" + (f" {rule.message}" if rule.message else "")
             user = request.principal.user

@@ -6,6 +6,7 @@ from treadle_contracts.models import ModelRequest, UserMessage
 from treadle_contracts.threads import Recorded
 from treadle_contracts.values import Json
 from treadle_turns.conversation import checks, compaction
+from treadle_turns.conversation.knowledge.tool_choice import shown
 from treadle_turns.conversation.state import Conversation, Turn
 from treadle_turns.models.wire import request_body
 
@@ -30,7 +31,7 @@ def model_request(conversation: Conversation, job: Job) -> ModelRequest:
 
 def _chat_request(conversation: Conversation, turn: Turn) -> ModelRequest:
     config, model = turn.config, turn.models("chat")[0]
-    tools = tuple(tool for tool in config.tools if not tool.withheld)
+    tools = shown(config, turn.chosen_tools)
     if model.tool_calling == "constrained":
         # A model that small calls whatever it is shown, so it is shown only what it has a use for.
         tools = tuple(tool for tool in tools if tool.basic and conversation.context)

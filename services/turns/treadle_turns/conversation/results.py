@@ -39,6 +39,9 @@ def close_call(decision: Decision, call_id: str, result: ToolResult, *, ran: boo
     if call.edited:
         arguments = json.dumps(request.arguments, ensure_ascii=False)[:2000]
         rendered += f"\n(The user changed the call's arguments to {arguments}.)"
+    elif request.defaulted:
+        arguments = json.dumps({name: request.arguments[name] for name in request.defaulted}, ensure_ascii=False)[:2000]
+        rendered += f"\n(What the call left out was given the user's usual value: {arguments}.)"
     decision.record(
         ToolCallFinished(
             turn_id=request.turn_id, call_id=call_id, name=request.name, result=result, rendered=rendered, ran=ran

@@ -68,9 +68,8 @@ def _obey(decision: Decision, command_id: str, principal: Principal, command: Co
         case commands.RunTask():
             for table in command.tables:
                 tables.attach(decision, table, inherited=True)
-            messaging.accept(
-                decision, command_id, principal, commands.SendMessage(text=command.text, batch=command.batch)
-            )
+            message = commands.SendMessage(text=command.text, batch=command.batch, recalled=command.recalled)
+            messaging.accept(decision, command_id, principal, message)
         case commands.CancelTurn():
             messaging.cancel(decision, command.turn_id)
         case commands.CallTool():

@@ -16,9 +16,11 @@ from treadle_contracts.conversations.views import Session
 from treadle_contracts.datasets import Table
 from treadle_contracts.effects import Purge, Send, Timer, Work
 from treadle_contracts.identity import Principal
+from treadle_contracts.knowledge import Known
 from treadle_contracts.models import AssistantMessage, CallModel, ChatMessage, Image, ModelChoice, UserMessage
 from treadle_contracts.progress import Audience
 from treadle_contracts.questions import Answer, Question
+from treadle_contracts.routing import RuleInForce
 from treadle_contracts.skills import Skill
 from treadle_contracts.spend import Account, Debt, Spent
 from treadle_contracts.threads import Input
@@ -49,6 +51,13 @@ class Reply:
     """Why the answer will not do, once its attempts are used up."""
 
 
+@dataclass(frozen=True)
+class Told:
+    known: Known
+    place: int
+    """Of the message in the history that holds it."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Turn:
     id: str
@@ -63,6 +72,10 @@ class Turn:
     steered: tuple[str, ...] = ()
     """The texts of those that it has seen. Each earns the turn one more step."""
     steered_by: tuple[str, ...] = ()
+
+    known: tuple[Known, ...] = ()
+    rules: tuple[RuleInForce, ...] = ()
+    chosen_tools: tuple[str, ...] = ()
 
     step: int = 0
     """How many times the model has replied."""
@@ -103,6 +116,7 @@ class OpenCall:
     effect: int
     """The sequence of the event that let it run."""
     approval: Literal["pending", "approved", "denied", "withdrawn"] | None = None
+    decided_by: str | None = None
     edited: bool = False
     own_config: TurnConfig | None = None
     """Of a person's own call, which has no turn to hold one."""
@@ -114,6 +128,11 @@ class OpenCall:
     answers: Mapping[str, Answer] = field(default_factory=dict)
     began: int | None = None
     """The effect of its first run, once it has had one that only asked questions."""
+
+    @property
+    def approver(self) -> str | None:
+        """A person's own call is their approval of it."""
+        return self.decided_by or (None if self.request.turn_id else self.request.principal.user)
 
     @property
     def runnable(self) -> bool:
@@ -146,6 +165,10 @@ class Conversation:
     session: Session = field(default_factory=Session)
     succeeded: tuple[str, ...] = ()
     """The tools that have answered `Ok`."""
+    told: Mapping[str, Told] = field(default_factory=dict)
+    """What was recalled and is still in the history, by its key."""
+    chosen_tools: tuple[str, ...] = ()
+    """The latest choice from too many to show."""
 
     turn_ids: tuple[str, ...] = ()
     turn: Turn | None = None
@@ -215,6 +238,7 @@ def pending(conversation: Conversation) -> dict[int, Work]:
                 workspace=conversation.workspace if spec.uses_workspace else None,
                 answers=dict(call.answers),
                 by_model=call.request.turn_id is not None,
+                approved_by=call.approver if spec.approver_needs else None,
                 key=call.request.key or f"{conversation.id}-{call.began or call.effect}",
                 timeout_seconds=call.request.timeout_seconds,
                 audience=conversation.audience_of(call),

@@ -26,7 +26,9 @@ def evolve_calls(conversation: Conversation, event: ConversationEvent) -> Conver
         case events.ApprovalRequested():
             call = replace(calls[event.call_id], approval="pending")
         case events.ApprovalDecided():
-            call = replace(calls[event.call_id], approval=event.status, effect=conversation.sequence)
+            call = replace(
+                calls[event.call_id], approval=event.status, decided_by=event.by, effect=conversation.sequence
+            )
             if event.arguments is not None and event.arguments != call.request.arguments:
                 call = replace(
                     call, edited=True, request=call.request.model_copy(update={"arguments": event.arguments})
@@ -61,7 +63,7 @@ def evolve_calls(conversation: Conversation, event: ConversationEvent) -> Conver
 
 def _answered(call: OpenCall, child_id: str, result: events.ChildResult) -> OpenCall:
     error = None if result.end_reason == "completed" else result.error or result.end_reason
-    answer = Answer(text=result.text, output=result.output, error=error, error_code=result.error_code)
+    answer = Answer(**dict(result) | {"error": error})
     asked = dict(call.asked)
     return replace(call, answers={**call.answers, asked.pop(child_id): answer}, asked=asked)
 

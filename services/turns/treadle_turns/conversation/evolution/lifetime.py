@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from treadle_contracts.agents import TurnConfig
 from treadle_contracts.conversations import ConversationEvent, events
+from treadle_turns.conversation.knowledge.routing import in_force
 from treadle_turns.conversation.session import forget_failures
 from treadle_turns.conversation.state import Conversation, Turn
 from treadle_turns.models.draft import Draft
@@ -71,4 +72,5 @@ def _carried(turn: Turn, config: TurnConfig) -> Turn:
         "budgets": tuple(dict.fromkeys((*config.budgets, *old.budgets))),
     }
     config = config.guarded_by(old.approvals).model_copy(update=kept)
-    return replace(turn, config=config, awaiting={}, attempt=0, fallbacks={}, window=None, batch=False)
+    rules = in_force(turn.rules, config, delegate=False)
+    return replace(turn, config=config, rules=rules, awaiting={}, attempt=0, fallbacks={}, window=None, batch=False)

@@ -7,6 +7,7 @@ from treadle_contracts.effects import Timer
 from treadle_contracts.models import CallModel, UserMessage
 from treadle_contracts.spend import Debt
 from treadle_turns.conversation import session
+from treadle_turns.conversation.knowledge import background
 from treadle_turns.conversation.state import Compaction, Conversation, Reply, Turn
 
 
@@ -15,9 +16,11 @@ def evolve_turns(conversation: Conversation, event: ConversationEvent) -> Conver
     match event:
         case events.MessageAccepted():
             return _accept(conversation, event)
+        case events.KnowledgeRecalled():
+            return background.keep(conversation, event)
         case events.TurnStarted():
             first, *waiting = conversation.waiting
-            return replace(
+            started = replace(
                 conversation,
                 turn=replace(first, opening=len(conversation.history)),
                 waiting=tuple(waiting),
@@ -25,12 +28,14 @@ def evolve_turns(conversation: Conversation, event: ConversationEvent) -> Conver
                 context=conversation.context if event.context is None else event.context,
                 session=session.begin_turn(conversation.session, first.message.text),
             )
+            return background.tell(started)
         case events.TurnEnded() if turn and turn.id == event.turn_id:
             # What a provider has refused would be refused again in every later turn, so it is left out of them.
             refused = event.error and event.error.code in {"bad_request", "context_length"}
             said = (*conversation.history[: turn.opening], *_in_brief(turn)) if refused else conversation.history
-            history = (*said, *turn.steering)
-            return replace(conversation, turn=None, history=history, session=session.end_turn(conversation.session))
+            told = background.still_told(conversation, 0, turn.opening) if refused else conversation.told
+            history, ended = (*said, *turn.steering), session.end_turn(conversation.session)
+            return replace(conversation, turn=None, history=history, told=told, session=ended)
         case events.TurnEnded():
             return replace(conversation, waiting=tuple(t for t in conversation.waiting if t.id != event.turn_id))
     return (_evolve_loop(conversation, turn, event) or _evolve_compaction(conversation, turn, event)) if turn else None
@@ -53,7 +58,12 @@ def _accept(conversation: Conversation, event: events.MessageAccepted) -> Conver
         return replace(conversation, turn=steered)
     assert conversation.config
     turn = Turn(
-        id=event.turn_id, message=message, principal=event.principal, config=conversation.config, batch=event.batch
+        id=event.turn_id,
+        message=message,
+        principal=event.principal,
+        config=conversation.config,
+        batch=event.batch,
+        chosen_tools=conversation.chosen_tools,
     )
     waiting = (turn, *conversation.waiting) if event.first else (*conversation.waiting, turn)
     return replace(conversation, waiting=waiting, turn_ids=(*conversation.turn_ids, turn.id))
@@ -117,13 +127,15 @@ def _evolve_compaction(conversation: Conversation, turn: Turn, event: Conversati
             return _answered(conversation, replace(turn, compaction=extended))
         case events.HistoryCompacted() if compaction:
             pinned = (turn.message,) if turn.opening < compaction.cut else ()
-            return replace(
+            compacted = replace(
                 conversation,
                 turn=replace(turn, compaction=None, opening=max(turn.opening - compaction.cut, 0)),
                 history=(*pinned, *conversation.history[compaction.cut :]),
                 summary=compaction.summary,
                 preamble=event.preamble,
+                told=background.still_told(conversation, compaction.cut, turn.opening),
             )
+            return background.tell(compacted)
     return None
 
 
