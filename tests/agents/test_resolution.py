@@ -149,8 +149,8 @@ async def test_a_connection_has_the_key_of_whoever_owns_it(tmp_path, monkeypatch
     assert await connection("anyone") == (URL, "from a file")
 
 
-@pytest.mark.parametrize("role", ["compaction", "review", "planner", "tool_building"])
+@pytest.mark.parametrize("role", ["compaction", "review", "planner", "tool_build_simple", "tool_build_complex"])
 def test_a_role_has_its_own_model_and_the_others_use_the_chat_model(tmp_path, role):
     config = resolved(load(tmp_path, {}, models={"local/other": None}, roles={role: "local/other"}))
-    for each in ("chat", "compaction", "review", "planner", "tool_building"):
+    for each in ("chat", "compaction", "review", "planner", "tool_build_simple", "tool_build_complex"):
         assert names(config.models_for(each)) == ["local/other" if each == role else "local/m"]

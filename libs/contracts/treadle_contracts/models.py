@@ -10,7 +10,7 @@ from treadle_contracts.effects import Work
 from treadle_contracts.spend import BudgetAlert, Price, Usage
 from treadle_contracts.values import Blob, Json, Tagged, Value
 
-ModelRole = Literal["chat", "compaction", "review", "planner", "tool_building"]
+ModelRole = Literal["chat", "compaction", "review", "planner", "tool_build_simple", "tool_build_complex"]
 ModelCapability = Literal["vision", "structured_output", "web_search"]
 ImageType = Literal["image/png", "image/jpeg", "image/gif", "image/webp"]
 

@@ -31,6 +31,10 @@ class Answer(Value):
     """Why there is no reply."""
     error_code: str | None = None
     """That of the turn which asked, such as `budget_exceeded` or `invalid_answer`."""
+    model: str | None = None
+    """The one that was asked last."""
+    cost_usd: float | None = None
+    """Of every try at it. None if a model has no known price."""
 
 
 class ToolAsked(Tagged):

@@ -29,6 +29,15 @@ class ToolSpec(ToolDescription):
     """Why it cannot run in this installation. No model is shown it."""
     needs: tuple[ModelCapability, ...] = ()
     """It is offered only to a model with these."""
+    approver_needs: str | None = None
+    """A capability. Whatever the settings allow, a call runs only if a person who has it made or approved the call."""
+    version_of: str | None = None
+    """The tool of which this is a pinned version. That tool's approvals hold for it too."""
+
+    @property
+    def shown(self) -> bool:
+        """To models. A pinned version is shown only if the agent names it, which makes it basic."""
+        return not self.withheld and (self.basic or not self.version_of)
 
     @classmethod
     def of(cls, name: str, description: str, arguments: type[BaseModel] | Json, **fields: Any) -> "ToolSpec":
@@ -121,6 +130,8 @@ class RunTool(Work):
     """To all that earlier runs of this call asked, by the question's id."""
     by_model: bool = False
     """A model made the call, and will read only as much of the result as is rendered."""
+    approved_by: str | None = None
+    """Of a tool with `approver_needs`: the person who has that capability, and made or approved the call."""
     key: str
     """The same each time that this call is run, and for no other call."""
     audience: Audience | None = None

@@ -34,7 +34,7 @@ ModelUrl = Annotated[str, url_of("http", "https")]
 SecretName = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 """It holds no `/` or `.`, so as a file's name it cannot leave its tenant's folder."""
 ToolCalling = Literal["native", "constrained"]
-Roles = dict[Literal["compaction", "review", "planner", "tool_building"], ModelName]
+Roles = dict[Literal["compaction", "review", "planner", "tool_build_simple", "tool_build_complex"], ModelName]
 
 
 class ModelSettings(Strict):

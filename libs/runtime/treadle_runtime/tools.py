@@ -94,6 +94,8 @@ class Tool(Generic[A]):
     uses_workspace: bool = False
     withheld: str | None = None
     needs: tuple[ModelCapability, ...] = ()
+    approver_needs: str | None = None
+    version_of: str | None = None
     timeout_seconds: float | None = None
     """For one run, in place of the setting `tool_timeout_seconds`."""
     circuit: Callable[[A, ToolContext], str] | None = None
@@ -114,4 +116,6 @@ class Tool(Generic[A]):
             uses_workspace=self.uses_workspace,
             withheld=self.withheld,
             needs=self.needs,
+            approver_needs=self.approver_needs,
+            version_of=self.version_of,
         )

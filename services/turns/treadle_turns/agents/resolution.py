@@ -41,7 +41,7 @@ def resolve(
         return _stripped(config, parent.bare)
 
     tools = tuple(_as_named(tool, agent) for tool in registered if _offered(tool, agent, config, parent))
-    shown = {tool.name for tool in tools if not tool.withheld and (tool.basic or not config.constrained)}
+    shown = {tool.name for tool in tools if tool.shown and (tool.basic or not config.constrained)}
     equipment = {
         "instructions": instructions(agent, setup.agents, shown),
         "tools": tools,
