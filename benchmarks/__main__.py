@@ -5,6 +5,7 @@ from benchmarks.analysis import report_analysis
 from benchmarks.comparison import compare
 from benchmarks.long_conversation import report_long_conversation
 from benchmarks.recovery import report_recovery
+from benchmarks.search import report_search
 from benchmarks.workloads import workload_names
 from treadle.terminal.errors import CommandError
 
@@ -12,7 +13,10 @@ from treadle.terminal.errors import CommandError
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks", description="Time Treadle beside DBOS and LangGraph.")
     parser.add_argument(
-        "what", nargs="?", choices=[*workload_names(), "long", "analysis", "recovery"], help="default: all but recovery"
+        "what",
+        nargs="?",
+        choices=[*workload_names(), "long", "analysis", "recovery", "search"],
+        help="default: all but recovery",
     )
     parser.add_argument("--seconds", type=float, default=10, help="how long each system is under load (default: 10)")
     parser.add_argument("--rounds", type=int, default=3, help="how often each figure is taken (default: 3)")
@@ -22,9 +26,11 @@ def main() -> None:
     if arguments.what == "recovery":
         report_recovery(arguments.rounds)
         return
-    for what in [arguments.what] if arguments.what else [*workload_names(), "long", "analysis"]:
+    for what in [arguments.what] if arguments.what else [*workload_names(), "long", "analysis", "search"]:
         if what == "long":
             report_long_conversation(arguments.rounds)
+        elif what == "search":
+            report_search()
         elif what == "analysis":
             report_analysis(arguments.rounds)
         else:

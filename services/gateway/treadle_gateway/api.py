@@ -14,6 +14,7 @@ from treadle_gateway.conversations.routes import router as conversations
 from treadle_gateway.datasets.routes import router as datasets
 from treadle_gateway.datasets.rows import router as rows
 from treadle_gateway.dead_letters.routes import router as dead_letters
+from treadle_gateway.embeddings.routes import router as embeddings
 from treadle_gateway.files.routes import router as files
 from treadle_gateway.http.errors import answer_errors_with_problems
 from treadle_gateway.identity.routes import router as identity
@@ -54,6 +55,7 @@ def create_api() -> FastAPI:
         tools,
         jobs,
         dead_letters,
+        embeddings,
         mcp,
         datasets,
         rows,

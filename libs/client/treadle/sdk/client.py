@@ -7,6 +7,7 @@ from treadle.sdk.cards import Cards
 from treadle.sdk.conversations import Conversations
 from treadle.sdk.datasets import Datasets
 from treadle.sdk.dead_letters import DeadLetters
+from treadle.sdk.embedding_models import EmbeddingModels
 from treadle.sdk.files import Files
 from treadle.sdk.identity import Keys, Tenants
 from treadle.sdk.jobs import Jobs
@@ -37,6 +38,7 @@ class Client:
         self.conversations = Conversations(self._transport)
         self.datasets = Datasets(self._transport)
         self.dead_letters = DeadLetters(self._transport)
+        self.embedding_models = EmbeddingModels(self._transport)
         self.files = Files(self._transport)
         self.jobs = Jobs(self._transport)
         self.keys = Keys(self._transport)

@@ -7,11 +7,13 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from treadle_contracts.problems import Refused
 from treadle_runtime.cache import cache_root
 from treadle_runtime.litellm_import import import_litellm
 from treadle_runtime.outages import Outage
@@ -28,11 +30,14 @@ _MINILM, _MINILM_FILES, _MINILM_TOKENS = "all-MiniLM-L6-v2", "Xenova/all-MiniLM-
 _REFUSALS = (400, 413, 422)
 
 
-class CannotEmbed(Outage):
-    """The embedding model is not to be had just now. The message says why, and is fit for users."""
+class CannotEmbed(Refused, Outage):
+    """The embedding model is not to be had just now. A tool or a query says why at once; other work waits for it."""
+
+    def __init__(self, why: str) -> None:
+        super().__init__(503, "unavailable", why)
 
 
-class Refused(CannotEmbed):
+class TextRefused(CannotEmbed):
     """The model's server answered, and will not take these texts."""
 
 
@@ -64,7 +69,7 @@ class Embedder:
             return _normalised(rows, len(texts))
         except Exception as error:
             said = Scrubber(filter(None, [key, self._model.url]))(str(error)).partition("\n")[0][:300]
-            kind = Refused if getattr(error, "status_code", None) in _REFUSALS else CannotEmbed
+            kind = TextRefused if getattr(error, "status_code", None) in _REFUSALS else CannotEmbed
             raise kind(
                 f"The embedding model {self._model.name} failed: {said.rstrip('.') or 'it is still loading'}. "
                 "It is tried again; if this lasts, an operator should check the embedding settings."
@@ -85,7 +90,7 @@ class Embedder:
     async def _library(self) -> Any:
         if not self._loading or (self._loading.done() and self._loading.exception()):
             name = self._model.name.removeprefix(IN_PROCESS)
-            self._loading = _in_background(partial(_load, name) if self._in_process else import_litellm)
+            self._loading = _in_background(partial(_load_fastembed, name) if self._in_process else _load_litellm)
         return await asyncio.wrap_future(self._loading)
 
 
@@ -104,7 +109,16 @@ def _in_background(load: Callable[[], Any]) -> Future[Any]:
     return loaded
 
 
-def _load(name: str) -> Any:
+def _load_litellm() -> Any:
+    litellm = import_litellm()
+    # Much of it is imported by the first call, which is better made here than on the event loop.
+    litellm.embedding("openai/none", ["."], mock_response=[1.0])
+    import_module("openai.resources")
+    return litellm
+
+
+def _load_fastembed(name: str) -> Any:
+    os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1")
     from fastembed import TextEmbedding
     from fastembed.common.model_description import ModelSource, PoolingType
 

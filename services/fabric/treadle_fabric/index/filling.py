@@ -8,7 +8,7 @@ from sqlalchemy import Row, text
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from treadle_fabric.index import spaces
-from treadle_fabric.index.embedders import CannotEmbed, Refused, Vectors
+from treadle_fabric.index.embedders import CannotEmbed, TextRefused, Vectors
 from treadle_fabric.index.searching import Scope
 from treadle_fabric.index.spaces import Space
 from treadle_runtime.database import Database
@@ -17,15 +17,16 @@ BATCH = 32
 FRESH = 64
 FIRST_REST_SECONDS, LAST_REST_SECONDS = 1, 60
 
-# A claim is an advisory lock, which ends with its replica and makes no writer of the rows wait for a model.
-_CLAIM = text("""
-    SELECT passage, tenant, corpus FROM (
-        SELECT * FROM index_vectors WHERE model = :model AND pending AND (tenant, corpus) > (:tenant, :corpus)
-        ORDER BY tenant, corpus, serial LIMIT 1024
-    ) AS waiting
-    WHERE pg_try_advisory_xact_lock(hashtext(current_schema), hashtext(CAST(serial AS text))) LIMIT :limit
+_WAITING = text("""
+    SELECT serial, passage, tenant, corpus FROM index_vectors
+    WHERE model = :model AND pending AND (tenant, corpus) > (:tenant, :corpus)
+    ORDER BY tenant, corpus, serial LIMIT 512
 """)
-_TEXTS = "SELECT key, text FROM index_passages WHERE key IN (SELECT passage FROM index_vectors WHERE pending AND {})"
+# A claim is an advisory lock in a transaction that touches no table: it ends with its replica, and nobody waits for it.
+_CLAIM = text("""
+    SELECT serial FROM unnest(CAST(:serials AS bigint[])) AS serial
+    WHERE pg_try_advisory_xact_lock(hashtext(current_schema), hashint8(serial)) LIMIT :limit
+""")
 _STORE = text("""
     UPDATE index_vectors SET pending = false, vector = CAST(made.vector AS halfvec)
     FROM unnest(CAST(:passages AS uuid[]), CAST(:vectors AS text[])) AS made (passage, vector)
@@ -50,36 +51,46 @@ class Filler:
         except CannotEmbed as failure:
             self._resting[space.id] = (time.monotonic() + seconds, min(2 * seconds, LAST_REST_SECONDS))
             async with self._database.transaction() as connection:
-                await spaces.note(connection, space, str(failure))
+                await spaces.note(connection, space, failure.problem.detail)
             return False
 
     async def freshen(self, space: Space, scope: Scope) -> None:
-        """Embed the newest that are pending in `scope`, even if claimed, since the loop may be on another model."""
-        newest = _TEXTS.format(f"model = {space.id} AND {scope.sql} ORDER BY serial DESC LIMIT {FRESH}")
-        async with self._database.transaction() as connection:
-            passages = (await connection.execute(text(newest), scope.values)).all()
-        await self._fill(space, passages)
+        """Embed the newest that are pending in `scope`, claimed or not, so as to wait for no other replica."""
+        newest = f"{scope.sql} ORDER BY serial DESC LIMIT {FRESH}"
+        await self._fill(space, await self._pending(space, newest, scope.values))
 
     async def _next_batch(self, space: Space) -> bool:
         """Corpora take turns, so that a long document holds up nobody else."""
         tenant, corpus = self._served.pop(space.id, ("", ""))
+        async with self._database.transaction() as connection:
+            after = {"model": space.id, "tenant": tenant, "corpus": corpus}
+            if not (waiting := {row.serial: row for row in await connection.execute(_WAITING, after)}):
+                if space.error and not tenant:
+                    await spaces.note(connection, space, None)
+                return bool(tenant)
         async with self._database.transaction() as claim:
-            after = {"model": space.id, "tenant": tenant, "corpus": corpus, "limit": BATCH}
-            if not (claimed := (await claim.execute(_CLAIM, after)).all()):
+            serials = await claim.scalars(_CLAIM, {"serials": list(waiting), "limit": BATCH})
+            if not (claimed := [waiting[serial] for serial in serials]):
                 return bool(tenant)
             self._served[space.id] = (claimed[-1].tenant, claimed[-1].corpus)
-            # Read again, since another replica may have finished them between the query's start and its locks.
-            mine = text(_TEXTS.format(f"model = {space.id} AND passage = ANY(:passages)"))
-            await self._fill(space, (await claim.execute(mine, {"passages": [row[0] for row in claimed]})).all())
+            # Of these, another replica may have finished some before they were claimed.
+            mine = {"passages": [row.passage for row in claimed]}
+            await self._fill(space, await self._pending(space, "passage = ANY(:passages)", mine))
         self._resting.pop(space.id, None)
         return True
+
+    async def _pending(self, space: Space, which: str, values: dict[str, Any]) -> Sequence[Row[Any]]:
+        keys = f"SELECT passage FROM index_vectors WHERE model = {space.id} AND pending AND {which}"
+        async with self._database.transaction() as connection:
+            texts = text(f"SELECT key, text FROM index_passages WHERE key = ANY(ARRAY({keys}))")
+            return (await connection.execute(texts, values)).all()
 
     async def _fill(self, space: Space, passages: Sequence[Row[Any]]) -> None:
         if not passages:
             return
         try:
             vectors = await self._embed(space, [passage.text for passage in passages])
-        except Refused:
+        except TextRefused:
             vectors = None
         if vectors is None and len(passages) > 1:
             await self._fill(space, passages[: len(passages) // 2])

@@ -7,19 +7,23 @@ from functools import partial
 import numpy as np
 from cachetools import LRUCache
 from sqlalchemy import text
+from sqlalchemy.ext.asyncio import AsyncConnection
 
-from treadle_contracts.identity import Principal
+from treadle_contracts.embeddings import EmbeddingModel, ListEmbeddingModels
+from treadle_contracts.identity import SYSTEM_TENANT, Principal
+from treadle_contracts.values import Page, storable
 from treadle_fabric.index import searching, spaces
-from treadle_fabric.index.embedders import MAX_CHARACTERS, Embedder, Model, Vectors
+from treadle_fabric.index.embedders import IN_PROCESS, MAX_CHARACTERS, Embedder, Model, Vectors
 from treadle_fabric.index.filling import BATCH, Filler
 from treadle_fabric.index.items import Hit, key_of
-from treadle_fabric.index.searching import EXACT, Scope
+from treadle_fabric.index.searching import EXACT, Scope, fuse
 from treadle_fabric.index.spaces import Space
 from treadle_runtime.database import Database
+from treadle_runtime.outages import persist
 from treadle_runtime.secrets import Secrets
 from treadle_runtime.service import Service
 
-POLL_SECONDS = 0.25
+POLL_SECONDS = 0.5
 CANDIDATES = 40
 """How many each half of a hybrid search brings to the fusion, at least."""
 
@@ -39,9 +43,9 @@ class Index:
 
     async def keep(self) -> None:
         """Move to the model of this replica's settings, and share in the embedding."""
-        async with self._database.transaction() as connection:
-            await spaces.adopt(connection, self._model)
+        await persist(self._adopt)
         self._service.repeat(self.fill, every=POLL_SECONDS)
+        self._service.answer(ListEmbeddingModels, self._progress)
 
     async def search(
         self,
@@ -53,35 +57,33 @@ class Index:
         hybrid: bool = False,
         ids: Collection[str] | None = None,
         fresh: bool = True,
+        platform: bool = False,
     ) -> list[Hit]:
         """The passages nearest to `query` of those that `principal` may see, best first.
 
         `hybrid` matches words too. `ids` narrows it to those items. `fresh` first embeds the newest 64 of the corpora's
         pending passages, so that what was just put is found: turn it off for corpora that are filled in bulk.
+        `platform` searches what is kept once for all tenants, under the system's, in place of the principal's own.
         """
-        query, scope = query.strip()[:MAX_CHARACTERS], Scope(principal, corpora, ids)
+        keeper = Principal(tenant=SYSTEM_TENANT, user=principal.user) if platform else principal
+        query, scope = storable(query.strip()[:MAX_CHARACTERS]), Scope(keeper, corpora, ids)
         if not query or limit < 1:
             return []
         while True:
-            space = (await self._spaces())[0]
             async with self._database.transaction() as connection:
+                space = (await self._spaces_in(connection))[0]
                 size, pending = await searching.size(connection, space, scope)
-            if size:
-                if fresh and pending:
-                    await self._filler.freshen(space, scope)
-                vector = spaces.literal((await self._query(space, principal.tenant, query))[0])
+                if not size and await spaces.serves(connection, space):
+                    return []
+            if fresh and pending:
+                await self._filler.freshen(space, scope)
+            vector = spaces.literal((await self._query(space, principal.tenant, query))[0])
             async with self._database.transaction() as connection:
-                found = []
-                if size:
-                    wanted = max(limit, CANDIDATES) if hybrid else limit
-                    best = await searching.nearest(connection, space, scope, vector, wanted, exactly=size <= EXACT)
-                    scores = (
-                        searching.fuse(best, await searching.matching(connection, scope, query, wanted))
-                        if hybrid
-                        else {}
-                    )
-                    found = await searching.hits(connection, space, vector, list(scores or best)[:limit], scores)
-                if [each.id for each in await spaces.read(connection)][:1] == [space.id]:
+                wanted = max(limit, CANDIDATES) if hybrid else limit
+                best = await searching.nearest(connection, space, scope, vector, wanted, exactly=size <= EXACT)
+                scores = fuse(best, await searching.matching(connection, scope, query, wanted)) if hybrid else {}
+                found = await searching.hits(connection, space, vector, list(scores or best)[:limit], scores)
+                if await spaces.serves(connection, space):
                     return found  # Otherwise another model took over meanwhile, and these vectors were dropped.
 
     async def embed(self, texts: Sequence[str]) -> Vectors:
@@ -89,6 +91,14 @@ class Index:
         space = (await self._spaces())[0]
         batches = [await self._embed(space, texts[at : at + BATCH]) for at in range(0, len(texts), BATCH)]
         return np.concatenate(batches) if batches else np.empty((0, space.dimensions or 0), np.float32)
+
+    async def warm(self) -> None:
+        """Load a model that runs in this process before a search needs it, unless there is nothing to search."""
+        if self._model.name.startswith(IN_PROCESS) and self._model not in self._embedders:
+            async with self._database.transaction() as connection:
+                stocked = await connection.scalar(text("SELECT EXISTS (SELECT FROM index_items)"))
+            if stocked:
+                await self.embed(["warm"])
 
     async def embedded(self, tenant: str, corpus: str, ids: Collection[str]) -> set[str]:
         """Those of `ids` that are in the index with no passage pending."""
@@ -117,9 +127,20 @@ class Index:
 
     async def _spaces(self) -> list[Space]:
         async with self._database.transaction() as connection:
-            if not (current := await spaces.read(connection)):  # The schema was made anew.
-                await spaces.adopt(connection, self._model)
-            return current or await spaces.read(connection)
+            return await self._spaces_in(connection)
+
+    async def _spaces_in(self, connection: AsyncConnection) -> list[Space]:
+        if not (current := await spaces.read(connection)):  # The schema was made anew.
+            await spaces.adopt(connection, self._model)
+        return current or await spaces.read(connection)
+
+    async def _adopt(self) -> None:
+        async with self._database.transaction() as connection:
+            await spaces.adopt(connection, self._model)
+
+    async def _progress(self, _: ListEmbeddingModels) -> Page[EmbeddingModel]:
+        async with self._database.transaction() as connection:
+            return Page(items=await spaces.progress(connection))
 
     async def _embed(self, space: Space, texts: Sequence[str]) -> Vectors:
         if space.model not in self._embedders:

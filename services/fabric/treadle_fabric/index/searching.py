@@ -53,15 +53,14 @@ async def nearest(
     values = scope.values | {"vector": vector, "limit": limit}
     query = "CAST(CAST(:vector AS text) AS halfvec)"
     if space.has_graph and not exactly:
-        walk = {"hnsw.ef_search": str(BREADTH), "hnsw.iterative_scan": "strict_order"}
+        walk = {"hnsw.ef_search": str(BREADTH), "hnsw.iterative_scan": "relaxed_order"}
         await _plan(connection, enable_sort="off", **walk)  # With no sort allowed, only the graph gives this order.
-        found = await connection.scalars(
-            text(f"SELECT passage {rows} ORDER BY {space.column} <#> {query} LIMIT :limit"), values
-        )
-        passages = list(found)
+        near = text(f"SELECT {space.column} <#> {query}, passage {rows} ORDER BY 1 LIMIT :limit")
+        found = sorted(await connection.execute(near, values))
         await _plan(connection, enable_sort="on")
-        if len(passages) == limit:
-            return passages
+        if len(found) == limit:
+            return [passage for _, passage in found]
+    await _plan(connection, enable_seqscan="off")
     scan = text(f"SELECT passage {rows} ORDER BY vector <#> (SELECT {query}), passage LIMIT :limit")
     return list(await connection.scalars(scan, values))
 
@@ -115,5 +114,6 @@ async def hits(
 
 async def _plan(connection: AsyncConnection, **options: str) -> None:
     """For this transaction. Statistics lag behind a corpus that was just filled, so the planner is told."""
-    changes = ", ".join(f"set_config('{name}', '{value}', true)" for name, value in ({"jit": "off"} | options).items())
+    options |= {"jit": "off", "plan_cache_mode": "force_custom_plan"}
+    changes = ", ".join(f"set_config('{name}', '{value}', true)" for name, value in options.items())
     await connection.execute(text(f"SELECT {changes}"))

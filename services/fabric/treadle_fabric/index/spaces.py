@@ -1,12 +1,13 @@
 """A space is one model's vectors. The oldest serves; a newer one is filled beside it, and takes over once whole."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
+from pydantic_core import to_json
 from sqlalchemy import text
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from treadle_contracts.embeddings import EmbeddingModel
 from treadle_fabric.index.embedders import CannotEmbed, Model, Vectors
 
 MAX_GRAPH_DIMENSIONS = 4000
@@ -48,7 +49,7 @@ class Space:
 
 
 def literal(vector: Vectors) -> str:
-    return json.dumps(vector.astype(float).round(6).tolist())
+    return to_json(vector.astype(float).round(6).tolist()).decode()
 
 
 async def read(connection: AsyncConnection) -> list[Space]:
@@ -60,6 +61,20 @@ async def read(connection: AsyncConnection) -> list[Space]:
         Space(id=id, model=Model(name=name, url=url, secret=secret), dimensions=dimensions, error=error)
         for id, name, url, secret, dimensions, error in rows
     ]
+
+
+async def serves(connection: AsyncConnection, space: Space) -> bool:
+    return bool(await connection.scalar(text("SELECT min(id) = :id FROM index_models"), {"id": space.id}))
+
+
+async def progress(connection: AsyncConnection) -> list[EmbeddingModel]:
+    counted = text("""
+        SELECT name, id = min(id) OVER () AS serving, dimensions, error, count(vector) AS embedded,
+            count(*) FILTER (WHERE pending) AS pending,
+            count(*) FILTER (WHERE NOT pending AND vector IS NULL) AS refused
+        FROM index_models LEFT JOIN index_vectors ON model = id GROUP BY id ORDER BY id
+    """)
+    return [EmbeddingModel.model_validate(row, from_attributes=True) for row in await connection.execute(counted)]
 
 
 async def adopt(connection: AsyncConnection, model: Model) -> None:

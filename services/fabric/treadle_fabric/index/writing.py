@@ -7,7 +7,7 @@ from pydantic_core import to_json
 from sqlalchemy import text
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from treadle_contracts.values import Json
+from treadle_contracts.values import Json, storable
 from treadle_fabric.index.items import EVERYONE, Item, key_of
 
 MAX_CHARACTERS = 100_000
@@ -69,6 +69,12 @@ async def remove(connection: AsyncConnection, tenant: str, corpus: str, ids: Ite
         await connection.execute(text("DELETE FROM index_items WHERE key = ANY(:items)"), {"items": keys})
 
 
+async def retain(connection: AsyncConnection, tenant: str, corpus: str, ids: Iterable[str]) -> None:
+    """Remove the corpus's other items."""
+    delete = text("DELETE FROM index_items WHERE tenant = :tenant AND corpus = :corpus AND id <> ALL(:ids)")
+    await connection.execute(delete, {"tenant": tenant, "corpus": corpus, "ids": list(ids)})
+
+
 async def remove_corpus(connection: AsyncConnection, tenant: str, corpus: str) -> None:
     delete = text("DELETE FROM index_items WHERE tenant = :tenant AND corpus = :corpus")
     await connection.execute(delete, {"tenant": tenant, "corpus": corpus})
@@ -88,7 +94,7 @@ def _passages(item: Item) -> Iterator[Json]:
     """A passage is known by its text, so it keeps its vector wherever in the item it moves."""
     seen = Counter[str]()
     for ordinal, passage in enumerate(item.passages):
-        if (words := passage.text[:MAX_CHARACTERS]).strip():
+        if (words := storable(passage.text[:MAX_CHARACTERS])).strip():
             seen[words] += 1
             key = key_of(item.tenant, item.corpus, item.id, words, seen[words])
             yield _scope(item) | {"key": key, "ordinal": ordinal, "text": words, "locator": passage.locator}

@@ -12,6 +12,7 @@ down_revision = None
 
 # The tenant is one of a passage's words, so that the one GIN index narrows by both. No word of a text has a space.
 _WORDS = "strip(to_tsvector('english', text)) || array_to_tsvector(ARRAY['tenant ' || tenant])"
+_SHORT_BACKLOG = {"gin_pending_list_limit": 256}  # In kB. Each word of a query reads all of it.
 
 
 def upgrade() -> None:
@@ -42,7 +43,7 @@ def upgrade() -> None:
         sa.Column("text", sa.Text, nullable=False),
         sa.Column("locator", JSONB, nullable=False),
         sa.Column("words", TSVECTOR, sa.Computed(_WORDS, persisted=True)),
-        sa.Index("index_passages_by_word", "words", postgresql_using="gin", postgresql_with={"fastupdate": "off"}),
+        sa.Index("index_passages_by_word", "words", postgresql_using="gin", postgresql_with=_SHORT_BACKLOG),
     )
     op.create_table(
         "index_vectors",
