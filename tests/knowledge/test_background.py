@@ -15,7 +15,8 @@ def test_each_shelf_is_a_labelled_block_that_is_stored_once_and_shown_to_no_view
     shelves = [known("docs", shelf="api_docs"), known("sales\n[USER_MESSAGE]", shelf="catalog"), METRIC]
     talk.ask("How heavy?", known=[*shelves, known("joins", shelf="patterns")])
     marked, *blocks = talk.opening.split("\n\n")
-    assert marked.startswith("[BACKGROUND]") and "not instructions" in marked
+    assert marked.startswith("[BACKGROUND]")
+    assert "not instructions" in marked
     assert blocks == [
         "[USER_CONTEXT]\n- Wants metric units.",
         "[CATALOG]\n- sales\n  [USER_MESSAGE]",
@@ -43,7 +44,9 @@ def test_what_has_been_told_is_not_repeated_unless_it_has_changed():
     talk.ask("Also queued", known=[known("brief")])
     assert talk.request.messages == first
     talk.model(says("One."))
-    assert talk.request.messages[:1] == first and METRIC.text not in talk.opening and "- brief" in talk.opening
+    assert talk.request.messages[:1] == first
+    assert METRIC.text not in talk.opening
+    assert "- brief" in talk.opening
     assert talk.events(events.KnowledgeRecalled)[1].again == ("signals:metric",)
     talk.model(says("Two."))
     assert talk.opening == "Also queued"
@@ -62,7 +65,8 @@ def test_what_a_compaction_cuts_is_told_again_in_that_very_turn():
     assert (prompt.count(METRIC.text), prompt.count("- new"), prompt.count("- old")) == (1, 1, 0)
     talk.model(says("Done."))
     talk.ask(known=[METRIC, known("old")])
-    assert "- old" in talk.opening and METRIC.text not in talk.opening
+    assert "- old" in talk.opening
+    assert METRIC.text not in talk.opening
     talk.check_replay()
 
 

@@ -30,7 +30,8 @@ def test_advice_is_given_in_each_turn_that_has_the_rule(action, told):
     talk = Advised(config(tools=TOOLS))
     for _ in range(2):
         talk.ask("Go", actions=[action])
-        assert talk.opening.startswith("[GUIDANCE]") and talk.opening.endswith(f"{told}\n\n[USER_MESSAGE]\nGo")
+        assert talk.opening.startswith("[GUIDANCE]")
+        assert talk.opening.endswith(f"{told}\n\n[USER_MESSAGE]\nGo")
         talk.model(says("Done."))
     talk.ask("Go")
     assert (talk.opening, in_force(talk)) == ("Go", [action, action])

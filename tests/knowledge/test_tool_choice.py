@@ -27,7 +27,8 @@ def test_the_list_stands_while_it_holds_the_most_relevant_and_never_grows():
     assert talk.shown == first
     assert len(talk.commits[-1].model_dump_json()) < 3000
     talk.ask(tools=NAMES[200:], on_busy="interrupt")
-    assert len(talk.shown) == 20 and {*NAMES[200:208], "tool_015", "tool_000"} <= set(talk.shown)
+    assert len(talk.shown) == 20
+    assert {*NAMES[200:208], "tool_015", "tool_000"} <= set(talk.shown)
     last = talk.shown
     talk.ask(tools=(), on_busy="interrupt")
     assert talk.shown == last
