@@ -115,7 +115,13 @@ async def test_without_bubblewrap_the_code_tools_are_withheld_and_the_rest_work(
     async def withheld():
         return {tool["name"] for tool in await api.all("/v1/tools") if "bubblewrap" in (tool["withheld"] or "")}
 
-    assert await eventually(withheld) == {"analyze_data", "bash"}
+    assert await eventually(withheld) == {
+        "analyze_data",
+        "bash",
+        "write_tool_code",
+        "review_tool_candidate",
+        "register_tool",
+    }
     refused = await Session(api, None).bash(f"touch {tmp_path}/ran")
     assert (refused["kind"], list(tmp_path.iterdir())) == ("err", [])
     assert "absent: no such file" in refused["message"].lower()

@@ -107,6 +107,13 @@ def _describe_product(card_type: str, card: Json) -> Note:
             return _offer(f"Table {name} ({rows:,} rows)", id)
         case "data_profile", {"rows": int(rows), "columns": list(columns)}:
             return Note(f"Profiled {rows:,} rows of {len(columns):,} columns.")
+        case "tool_candidate" | "tool_review", {"id": id, "contract": {"name": name}, "passed": passed}:
+            found = f"checks {'passed' if passed else 'failed'}, review: {card.get('verdict') or 'none yet'}"
+            return Note(
+                f"Candidate {name} ({found}): treadle primitives candidate {id}", "green" if passed else "yellow"
+            )
+        case "tool_registration", {"contract": {"name": name}, "pinned_name": pinned}:
+            return Note(f"Registered {pinned}: treadle primitives show {name}", "green")
         case _, {"file_id": id, "filename": name, "size": int(size)}:
             return _offer(f"{name} ({size:,} bytes)", id)
         case _, {"title": title, "png": {"file_id": png}, "svg": {"file_id": svg}}:

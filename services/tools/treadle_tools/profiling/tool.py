@@ -1,10 +1,11 @@
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 from pydantic import BaseModel
 
 from treadle_contracts.cards.profiles import DataProfile
-from treadle_contracts.profiles import ColumnProfile
+from treadle_contracts.profiles import ColumnProfile, Profile
 from treadle_contracts.tools import Ok
 from treadle_contracts.values import Json
 from treadle_runtime.tools import Tool, ToolContext
@@ -34,11 +35,10 @@ class Profiler:
         )
 
     async def run(self, arguments: ProfileArguments, context: ToolContext) -> Ok:
-        scratch, memory_mb = self.selector.catalog.disk.scratch(), self.analysis.bounds.memory_mb
-        async with self.selector.selection(arguments.data, context) as selected, scratch as folder:
+        async with self.selector.selection(arguments.data, context) as selected:
             context.display.progress("Measuring the columns")
-            found = await self.analysis.run(partial(profile, selected.parquet, folder, memory_mb))
-        summaries = [_summary(column) for column in found.columns]
+            found = await self.measure(selected.parquet)
+        summaries = [summary_of(column) for column in found.columns]
         result = await result_of_rows(self.selector, summaries, "profile", context, selected.sources)
         return result.model_copy(
             update={
@@ -48,8 +48,12 @@ class Profiler:
             }
         )
 
+    async def measure(self, parquet: Path) -> Profile:
+        async with self.selector.catalog.disk.scratch() as folder:
+            return await self.analysis.run(partial(profile, parquet, folder, self.analysis.bounds.memory_mb))
 
-def _summary(column: ColumnProfile) -> Json:
+
+def summary_of(column: ColumnProfile) -> Json:
     """The model's share of what the card holds."""
     spread = {"min": column.min, "median": column.quantiles.get("p50"), "max": column.max}
     return {

@@ -11,7 +11,7 @@ from treadle_contracts.questions import Question
 from treadle_contracts.tools import Err, Hint, Ok
 from treadle_contracts.values import Text
 from treadle_runtime.tools import Tool, ToolContext
-from treadle_tools.answers import no_answer, object_schema
+from treadle_tools.answers import no_answer, review_schema
 from treadle_tools.review.evidence import gather_evidence
 from treadle_tools.sql.selector import Selector
 
@@ -60,16 +60,9 @@ class Reviewer:
 
 def _question(claim: str, evidence: dict[str, str]) -> Question:
     """As JSON, so that no claim or cell can pass itself off as more evidence."""
-    text = {"type": "string"}
-    finding = object_schema(
-        {"severity": text | {"enum": list(get_args(Severity))}, "finding": text, "suggestion": text}
-    )
-    verdict = text | {"enum": list(get_args(Verdict))}
     return Question(
         role="review",
         system=_INSTRUCTIONS,
         prompt=json.dumps({"claim": claim, "evidence": evidence}, ensure_ascii=False, indent=1),
-        output_schema=object_schema(
-            {"findings": {"type": "array", "items": finding}, "summary": text, "verdict": verdict}
-        ),
+        output_schema=review_schema(get_args(Verdict)),
     )

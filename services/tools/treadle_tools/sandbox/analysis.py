@@ -15,15 +15,13 @@ from treadle_contracts.datasets import Table
 from treadle_contracts.tools import Hint, Ok, ToolWarning, closest
 from treadle_contracts.values import Text
 from treadle_runtime.tools import Hinted, Tool, ToolContext
-from treadle_tools.catalog import Catalog
 from treadle_tools.results import sample_of
 from treadle_tools.sandbox.program import Program, with_output
-from treadle_tools.sandbox.reports import MAX_TABLES, Failure, Report, read_report, rewrite_table
-from treadle_tools.sandbox.workbench import CALL, GUEST, STORING_SECONDS, Workbench
+from treadle_tools.sandbox.reports import MAX_TABLES, RESULTS, Failure, Report, read_report, rewrite_table
+from treadle_tools.sandbox.workbench import GUEST, STORING_SECONDS, Workbench
 from treadle_tools.sql.selector import Selector
 from treadle_tools.workers.bounded import Bounded
 
-RESULTS = "/run/results"
 MAX_LOOKUPS = 200
 
 # Looking for garbage while pandas is imported would add half again to the start.
@@ -42,7 +40,7 @@ class AnalysisArguments(BaseModel):
 class _Lender:
     """Puts a table where the sandbox can read it, when the code asks. So the lineage is not the code's to report."""
 
-    catalog: Catalog
+    workbench: Workbench
     context: ToolContext
     folder: Path
     lent: dict[str, Table] = field(default_factory=dict)
@@ -57,20 +55,12 @@ class _Lender:
             raise Hinted(Hint(hint_kind="schema", message=f"One call can ask for {MAX_LOOKUPS} tables. Use fewer."))
         if name not in self.lent and name not in self.refused:
             try:
-                await self._lend(name, await self.catalog.table(name, self.context))
+                table = await self.workbench.catalog.table(name, self.context)
+                await self.workbench.lend(table, self.folder, self.context)
+                self.lent[name] = table
             except Hinted as hinted:
                 self.refused[name] = hinted.hint
-        return json.dumps(f"{CALL}/{self.lent[name].parquet.sha256}" if name in self.lent else None).encode()
-
-    async def _lend(self, name: str, table: Table) -> None:
-        def link(cached: Path) -> None:
-            if not (path := self.folder / table.parquet.sha256).exists():
-                path.hardlink_to(cached)
-                path.chmod(0o644)
-
-        async with self.catalog.open(table.parquet, self.context) as cached:
-            await asyncio.to_thread(link, cached)
-        self.lent[name] = table
+        return json.dumps(self.workbench.path_of(self.lent[name]) if name in self.lent else None).encode()
 
 
 @dataclass(frozen=True)
@@ -101,11 +91,11 @@ class Analysis:
         task = {"code": arguments.code, "tables": [table.name for table in context.tables], "max_tables": MAX_TABLES}
         async with AsyncExitStack() as stack:
             given = await stack.enter_async_context(workbench.given({"analysis.json": json.dumps(task)}))
-            lender = _Lender(catalog, context, given)
+            lender = _Lender(workbench, context, given)
             program = Program(command=(sys.executable, "-Pc", _START), workspaces={RESULTS: None}, answer=lender.answer)
             ended = await stack.enter_async_context(workbench.run(program, given, context))
             results, sources = ended.checkouts[RESULTS].folder, tuple(lender.lent.values())
-            if not (report := await asyncio.to_thread(read_report, results)):
+            if not (report := await asyncio.to_thread(read_report, results, Report)):
                 message = f"Python ended with status {ended.status} before it had a result. Let the code finish."
                 return Hint(hint_kind="schema", message=with_output(message, ended.output))
             if report.failure:

@@ -5,7 +5,7 @@ import shutil
 import stat
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import duckdb
 from pydantic import Field, ValidationError
@@ -14,6 +14,9 @@ from treadle_contracts.values import Text, Value
 from treadle_tools.engine import connect, literal
 from treadle_tools.workers.bounds import Mistake
 
+R = TypeVar("R", bound=Value)
+
+RESULTS = "/run/results"
 MAX_TABLES = 10
 MAX_COLUMNS = 5000
 _MAX_REPORT_BYTES = 2**20
@@ -37,11 +40,11 @@ class Report(Value):
     notes: tuple[Short, ...] = Field((), max_length=20)
 
 
-def read_report(results: Path) -> Report | None:
+def read_report(results: Path, report: type[R]) -> R | None:
     """Blocks."""
     with suppress(ValidationError):
         if _is_file(path := results / "report.json", _MAX_REPORT_BYTES):
-            return Report.model_validate_json(path.read_bytes())
+            return report.model_validate_json(path.read_bytes())
     return None
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from treadle_runtime.shares import Shares
 from treadle_runtime.tools import Tool
+from treadle_tools.catalog import Catalog
 from treadle_tools.sandbox.analysis import Analysis
 from treadle_tools.sandbox.bash import Bash
 from treadle_tools.sandbox.program import Limits, Program
@@ -20,8 +21,8 @@ from treadle_tools.workers.bounded import Bounded
 logger = logging.getLogger(__name__)
 
 
-async def code_tools(selector: Selector, bounded: Bounded, work_dir: Path) -> tuple[Tool[Any], ...]:
-    catalog, settings = selector.catalog, selector.catalog.service.settings
+async def open_workbench(catalog: Catalog, work_dir: Path) -> Workbench:
+    settings = catalog.service.settings
     sandbox = Sandbox(
         bwrap=shutil.which(settings.sandbox_bwrap) or settings.sandbox_bwrap,
         limits=Limits(
@@ -38,6 +39,9 @@ async def code_tools(selector: Selector, bounded: Bounded, work_dir: Path) -> tu
     toolchain = Toolchain(work_dir / "bytecode")
     trial = Program(command=("bash", "--norc", "-c", '"$0" -Sc ""', sys.executable), mounts=toolchain.mounts)
     if withheld := await sandbox.obstacle(trial):
-        logger.warning("analyze_data and bash are withheld. %s", withheld)
-    workbench = Workbench(sandbox=sandbox, toolchain=toolchain, catalog=catalog, withheld=withheld)
+        logger.warning("The tools that run code are withheld. %s", withheld)
+    return Workbench(sandbox=sandbox, toolchain=toolchain, catalog=catalog, withheld=withheld)
+
+
+def code_tools(workbench: Workbench, selector: Selector, bounded: Bounded) -> tuple[Tool[Any], ...]:
     return Analysis(workbench, selector, bounded).tool(), Bash(workbench).tool()

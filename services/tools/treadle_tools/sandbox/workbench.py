@@ -47,13 +47,28 @@ class Workbench:
             await asyncio.to_thread(write, folder)
             yield folder
 
+    async def lend(self, table: Table, given: Path, context: ToolContext) -> None:
+        """Put a table where the sandbox finds it at `path_of`."""
+
+        def link(cached: Path) -> None:
+            if not (path := given / table.parquet.sha256).exists():
+                path.hardlink_to(cached)
+                path.chmod(0o644)
+
+        async with self.catalog.open(table.parquet, context) as cached:
+            await asyncio.to_thread(link, cached)
+
+    @staticmethod
+    def path_of(table: Table) -> str:
+        return f"{CALL}/{table.parquet.sha256}"
+
     @asynccontextmanager
     async def run(self, program: Program, given: Path, context: ToolContext) -> AsyncIterator[Ended]:
         await self.toolchain.compile()
         equipped = replace(
             program,
             directory=WORKSPACE,
-            environment=self.toolchain.environment,
+            environment={**self.toolchain.environment, **program.environment},
             mounts={**self.toolchain.mounts, CALL: given, GUEST: Path(__file__).with_name("guest")},
             workspaces={WORKSPACE: context.workspace, **program.workspaces},
         )

@@ -13,15 +13,24 @@ FILENAME = "<code>"
 _NO_COLUMN = re.compile(r"(?:Column not found: |Columns not found: '|\[')(.+?)(?:'|$)")
 
 
+def located(error: BaseException, sources: dict[str, str]) -> str:
+    """With the last line that it passed in any of `sources`, which are by their file names."""
+    places: list[tuple[str | None, int | None]] = [
+        (frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)
+    ]
+    said = str(error)
+    if isinstance(error, SyntaxError) and error.filename in sources:
+        places, said = [(error.filename, error.lineno)], error.msg
+    message = f"{type(error).__name__}: {said[:1500]}"
+    source, number = next(((sources[name], line) for name, line in reversed(places) if name in sources), ("", None))
+    if number and number <= len(lines := source.split("\n")):
+        message += f"\nAt line {number}: {lines[number - 1].strip()[:300]}"
+    return message
+
+
 def describe(error: BaseException, code: str, variables: dict[str, Any], tables: Tables) -> dict[str, Any]:
     frames = list(traceback.walk_tb(error.__traceback__))
-    own = [(frame, line) for frame, line in frames if frame.f_code.co_filename == FILENAME]
-    number, said = own[-1][1] if own else None, str(error)
-    if isinstance(error, SyntaxError) and error.filename == FILENAME:
-        number, said = error.lineno, error.msg
-    message = f"{type(error).__name__}: {said[:1500]}"
-    if number and number <= len(lines := code.split("\n")):
-        message += f"\nAt line {number}: {lines[number - 1].strip()[:300]}"
+    message = located(error, {FILENAME: code})
     if isinstance(error, UnknownTable):
         return {"message": message, "table": str(error.args[0])}
     if isinstance(error, NameError) and error.name:
