@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import get_args
 
-from treadle_contracts.cards.judgements import Severity
 from treadle_contracts.questions import Answer
+from treadle_contracts.reviews import Severity
 from treadle_contracts.tools import Err
 from treadle_contracts.values import Json
 

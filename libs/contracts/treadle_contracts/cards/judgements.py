@@ -3,10 +3,10 @@
 from typing import Literal
 
 from treadle_contracts.cards.base import CardData
-from treadle_contracts.values import Json, Value
+from treadle_contracts.reviews import ReviewFinding
+from treadle_contracts.values import Json
 
 Verdict = Literal["supported", "partly_supported", "unsupported", "insufficient_evidence"]
-Severity = Literal["critical", "major", "minor"]
 
 
 class ClassificationResult(CardData):
@@ -30,12 +30,6 @@ class ExtractionResult(CardData):
     filled: dict[str, int]
     """For each new column, the rows that have a value."""
     sample: tuple[Json, ...]
-
-
-class ReviewFinding(Value):
-    severity: Severity
-    finding: str
-    suggestion: str
 
 
 class PeerReview(CardData):

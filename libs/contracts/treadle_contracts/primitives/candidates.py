@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from treadle_contracts.cards.judgements import ReviewFinding
 from treadle_contracts.datasets import Table
 from treadle_contracts.primitives.definitions import Code, Implementation, ReviewVerdict, VerifiedOn
+from treadle_contracts.reviews import ReviewFinding
 from treadle_contracts.values import Json, Tagged, Text, Value
 
 FailureClass = Literal[

@@ -4,7 +4,6 @@ from typing import Self
 
 from pydantic import PositiveInt
 
-from treadle_contracts.cards.judgements import ReviewFinding
 from treadle_contracts.primitives.candidates import Candidate, Check
 from treadle_contracts.primitives.definitions import (
     Implementation,
@@ -15,6 +14,7 @@ from treadle_contracts.primitives.definitions import (
 )
 from treadle_contracts.problems import Refused
 from treadle_contracts.queries import Query
+from treadle_contracts.reviews import ReviewFinding
 from treadle_contracts.values import Page, Strict
 
 

@@ -6,8 +6,9 @@ from typing import get_args
 
 from pydantic import BaseModel, Field
 
-from treadle_contracts.cards.judgements import PeerReview, Severity, Verdict
+from treadle_contracts.cards.judgements import PeerReview, Verdict
 from treadle_contracts.questions import Question
+from treadle_contracts.reviews import Severity
 from treadle_contracts.tools import Err, Hint, Ok
 from treadle_contracts.values import Text
 from treadle_runtime.tools import Tool, ToolContext
