@@ -22,6 +22,9 @@ BODIES = {
     "/v1/conversations/{id}/ratings": {"turn_id": f"turn_{'0' * 24}", "rating": "up"},
     "/v1/conversations/{id}/messages": {"text": "Hello"},
     "/v1/conversations/{id}/approvals/{call_id}": {"approved": True},
+    "/v1/corpora": {"name": "Mine"},
+    "/v1/corpora/{id}": {"shared": True},
+    "/v1/corpora/{id}/search": {"query": "private"},
     "/v1/tenants": {"id": "unused"},
     "/v1/keys": {"tenant": "default", "role": "admin"},
 }
@@ -30,7 +33,7 @@ BODIES = {
 async def attempt(api, method, path, ids):
     """Aims a well-formed request at the ids, wherever the route takes one."""
     target = ids.get(path.split("/")[2].removesuffix("s"), ids["conversation"])
-    url = path.format(id=target, name="echo", call_id="call_1", sha256="0" * 64)
+    url = path.format(id=target, name="echo", call_id="call_1", document_id=ids["document"], sha256="0" * 64)
     named = {"conversation_id": ids["conversation"]}
     if (method, path) == ("POST", "/v1/datasets"):
         return await api.request(method, url, files={"file": ("t.csv", b"n\n1\n")}, data=named)
@@ -43,7 +46,11 @@ async def owner(platform):
     api = await platform.member()
     api.ids = {"conversation": await api.conversation(), "dataset": (await api.upload("private.csv", b"n\n1\n"))["id"]}
     api.ids["file"] = (await api.call("export", data="private"))["data"]["file_id"]
+    api.ids["catalog"] = api.ids["dataset"]
     api.ids["schedule"] = (await api.post("/v1/schedules", BODIES["/v1/schedules"]))["id"]
+    api.ids["corpora"] = corpus = (await api.post("/v1/corpora", BODIES["/v1/corpora"]))["id"]
+    added = await api.request("POST", f"/v1/corpora/{corpus}/documents", files={"file": ("private.txt", b"private")})
+    api.ids["document"] = added.json()["id"]
     api.ids["job"] = (await api.post("/v1/jobs", BODIES["/v1/jobs"]))["id"]
     return api
 
@@ -61,7 +68,7 @@ async def test_every_route_is_guarded(platform, owner, method, path):
 
     [security] = (await owner.get("/openapi.json"))["paths"][path][method.lower()]["security"]
     [capability] = security["ApiKey"]
-    if method != "GET":
+    if method != "GET" and not path.endswith("/search"):
         response = await attempt(await platform.member(owner.tenant, "viewer"), method, path, owner.ids)
         assert (response.status_code, capability in response.text) == (403, True)
 

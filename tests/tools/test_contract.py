@@ -11,6 +11,7 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from tests.modelling.reader import answer
+from tests.primitives.drafts import FAHRENHEIT, reviewed, written
 from tests.sources.remote import running_remote
 from tests.support.platform import running_platform
 from treadle.testing import Reply
@@ -23,6 +24,7 @@ CALLS = {
     "echo": ({"text": "hi"}, []),
     "query": ({"sql": "SELECT species, count(*) FROM penguins GROUP BY 1"}, []),
     "preview_data": ({"table": "penguins"}, []),
+    "resolve_dataset": ({"description": "penguins"}, []),
     "profile_data": ({"data": "penguins"}, ["data_profile"]),
     "chart": ({"data": "penguins", "x": "species"}, ["chart"]),
     "map": (
@@ -42,9 +44,14 @@ CALLS = {
     "classify": ({"data": "penguins", "columns": ["island"], "labels": ["a", "b"]}, ["classification_result"]),
     "extract": ({"texts": ["It is a."], "fields": [{"name": "label", "type": "text"}]}, ["extraction_result"]),
     "peer_review": ({"claim": "There are penguins.", "tables": ["penguins"]}, ["peer_review"]),
+    "search_documents": ({"query": "Where do penguins nest?"}, []),
+    "write_tool_code": ({"description": "Convert Celsius to Fahrenheit."}, ["tool_candidate"]),
+    "review_tool_candidate": ({"candidate": "the one just written"}, ["tool_review"]),
+    "register_tool": ({"candidate": "the one just written"}, ["tool_registration"]),
     "find_sources": ({}, []),
     "call_source": ({"source": "shop", "endpoint": "items"}, []),
     "refresh_snapshot": ({"table": "shop_items"}, []),
+    "remember": ({"statement": "Weights are in grams."}, []),
     "plan": ({"goal": "g", "steps": [{"id": "1", "description": "d", "success_criteria": "s"}]}, ["plan"]),
     "call_llm": ({"prompt": "Hello?"}, []),
     "delegate": ({"task": "Look."}, []),
@@ -61,6 +68,8 @@ NEEDS_A_PROVIDER = {"web_search"}
 
 def script(request):
     system = request["messages"][0]["content"]
+    if "Python tool" in system:
+        return reviewed() if '"verdict"' in system else written(FAHRENHEIT)
     if '"verdict"' in system:
         return Reply(json.dumps({"findings": [], "summary": "Sound.", "verdict": "supported"}))
     return answer(request, lambda _: {"label": "a"}) if '"rows"' in system else Reply("Done.")
@@ -102,14 +111,16 @@ async def test_every_tool_answers_its_example_with_measured_rows_and_valid_cards
     penguins = files("treadle").joinpath("demo", "penguins.csv").read_bytes()
     await api.upload("penguins.csv", penguins, conversation_id=conversation)
     schemas = {card["type"]: card["json_schema"] for card in await api.all("/v1/cards")}
+    made = {}
     for name, (arguments, cards) in CALLS.items():
-        result = await api.call(name, conversation, **arguments)
+        result = await api.call(name, conversation, **arguments | (made if "candidate" in arguments else {}))
         assert result["kind"] == "ok", (name, result)
+        made = {"candidate": result["data"]["candidate"]} if name == "write_tool_code" else made
         assert all(list(row) == [column["name"] for column in result["schema"]] for row in result["rows"]), name
         assert [card["type"] for card in result["cards"]] == cards, name
         for card in result["cards"]:
             Draft202012Validator(schemas[card["type"]]).validate(card["data"])
-        for table in result["datasets"]:
+        for table in result["datasets"] if name != "resolve_dataset" else ():
             stored = await api.get(f"/v1/datasets/{table['id']}")
             assert (stored["rows"], stored["lineage"]["tool"]) == (table["rows"], name)
     for finished in await api.events(conversation, "tool_call_finished"):

@@ -143,6 +143,7 @@ class ListDocuments(Query[Page[Document]]):
 
 
 class DocumentContents(Value):
+    id: str
     filename: str
     contents: Contents
 

@@ -16,9 +16,15 @@ E = TypeVar("E", bound=Tagged, covariant=True)
 THREAD_ID = re.compile(r"[a-z]{1,32}_[0-9a-f]{24}")
 
 OWNERS = {
+    "candidate": "tools",
     "conversation": "turns",
+    "corpus": "fabric",
     "dataset": "fabric",
+    "document": "fabric",
     "file": "fabric",
+    "observation": "fabric",
+    "rule": "fabric",
+    "primitive": "tools",
     "schedule": "turns",
     "source": "tools",
     "tenant": "gateway",

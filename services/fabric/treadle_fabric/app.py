@@ -2,16 +2,14 @@
 
 from pathlib import Path
 
-from treadle_contracts.datasets import ListDatasets
-from treadle_contracts.files import ListFiles
 from treadle_fabric.activity.projection import Activity
-from treadle_fabric.datasets.catalog import Catalog
-from treadle_fabric.datasets.rules import DATASET
+from treadle_fabric.catalog.reading import Catalog
+from treadle_fabric.catalog.wiring import keep_catalog
+from treadle_fabric.corpora.wiring import keep_corpora
 from treadle_fabric.fabric import Fabric
-from treadle_fabric.files.listing import Files
-from treadle_fabric.files.rules import FILE
 from treadle_fabric.index import Index
 from treadle_fabric.knowledge.wiring import keep_knowledge
+from treadle_fabric.primitives.finding import keep_primitives
 from treadle_runtime.commands import Commands
 from treadle_runtime.database import Database
 from treadle_runtime.owner import Owner
@@ -31,11 +29,11 @@ async def wire(service: Service) -> None:
         commands=commands,
         activity=Activity(service, database),
         index=index,
+        catalog=Catalog(database, index),
     )
-    owner.host(DATASET)
-    owner.host(FILE)
-    service.answer(ListFiles, Files(service, database).list)
-    service.answer(ListDatasets, Catalog(service, database).list)
+    keep_catalog(fabric)
+    keep_corpora(fabric)
+    keep_primitives(fabric)
     keep_knowledge(fabric)
     await service.offer(*fabric.tools)
 

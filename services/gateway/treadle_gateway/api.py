@@ -7,10 +7,13 @@ from fastapi import FastAPI
 from treadle_contracts.problems import Problem
 from treadle_gateway.agents.routes import router as agents
 from treadle_gateway.cards.routes import router as cards
+from treadle_gateway.catalog.routes import router as catalog
 from treadle_gateway.conversations.erasure import router as erasure
 from treadle_gateway.conversations.history import router as history
 from treadle_gateway.conversations.images import router as images
 from treadle_gateway.conversations.routes import router as conversations
+from treadle_gateway.corpora.erasure import router as corpus_erasure
+from treadle_gateway.corpora.routes import router as corpora
 from treadle_gateway.datasets.routes import router as datasets
 from treadle_gateway.datasets.rows import router as rows
 from treadle_gateway.dead_letters.routes import router as dead_letters
@@ -19,6 +22,9 @@ from treadle_gateway.files.routes import router as files
 from treadle_gateway.http.errors import answer_errors_with_problems
 from treadle_gateway.identity.routes import router as identity
 from treadle_gateway.mcp.routes import router as mcp
+from treadle_gateway.observations.routes import router as observations
+from treadle_gateway.rules.routes import router as rules
+from treadle_gateway.primitives.routes import router as primitives
 from treadle_gateway.schedules.routes import router as schedules
 from treadle_gateway.sources.routes import router as sources
 from treadle_gateway.spend.routes import router as spend
@@ -60,9 +66,15 @@ def create_api() -> FastAPI:
         datasets,
         rows,
         files,
+        corpora,
+        corpus_erasure,
+        catalog,
         cards,
+        observations,
+        rules,
         schedules,
         sources,
+        primitives,
         identity,
     ):
         api.include_router(router)

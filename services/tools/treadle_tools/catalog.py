@@ -1,4 +1,4 @@
-"""The user's datasets and files, as tools find them and add to them."""
+"""The datasets and files that the user can see, as tools find them and add to them."""
 
 import re
 from collections.abc import Iterable
@@ -9,11 +9,12 @@ from functools import partial
 from pathlib import Path
 
 from treadle_contracts.datasets import CatalogEntry, KeepDataset, ListDatasets, Snapshot, Table
+from treadle_contracts.documents import DocumentContents
 from treadle_contracts.files import KeepFile, ListFiles, StoredFile
 from treadle_contracts.lineage import Lineage
 from treadle_contracts.problems import Refused
-from treadle_contracts.threads import Input, Thread
-from treadle_contracts.tools import ToolWarning
+from treadle_contracts.threads import THREAD_ID, Input, Thread
+from treadle_contracts.tools import Alternative, Hint, ToolWarning
 from treadle_contracts.values import Blob, Json, Tagged, digest
 from treadle_runtime.commands import Commands
 from treadle_runtime.service import Service
@@ -32,7 +33,7 @@ class Catalog:
     workers: Workers
 
     async def table(self, name: str, context: ToolContext) -> Table:
-        """The conversation's, else the newest of that name in the user's catalog. Raises a hint if there is none."""
+        """By name or id: the conversation's, else the user's newest, else a shared one. Otherwise raises a hint."""
         table = await self._named(name, context)
         context.datasets_read.append(table.id)
         if table.fresh_until and table.fresh_until < datetime.now(UTC):
@@ -45,9 +46,14 @@ class Catalog:
         name, attached = name.strip(' "').lower(), {table.name: table for table in context.tables}
         if name in attached:
             return attached[name]
+        if THREAD_ID.fullmatch(name):
+            here = [table for table in context.tables if table.id == name]
+            for table in here or await self._ready(ListDatasets(principal=context.principal, id=name)):
+                return table.model_copy(update={"name": name})
         if re.fullmatch(r"[a-z0-9_]{1,63}", name):
-            for table in await self._ready(ListDatasets(principal=context.principal, table_name=name)):
-                return table
+            found = (await self.service.ask(ListDatasets(principal=context.principal, table_name=name))).items
+            if meant := _meant(found, context.principal.user):
+                return meant
         try:
             others = await self._ready(ListDatasets(principal=context.principal))
         except Refused:
@@ -73,7 +79,7 @@ class Catalog:
         name: str,
         context: ToolContext,
         *,
-        sources: Iterable[Table | StoredFile] = (),
+        sources: Iterable[Table | StoredFile | DocumentContents] = (),
         snapshot: Snapshot | None = None,
         replacing: str | None = None,
         notes: tuple[str, ...] = (),
@@ -110,7 +116,7 @@ class Catalog:
         media_type: str,
         context: ToolContext,
         *,
-        sources: Iterable[Table | StoredFile] = (),
+        sources: Iterable[Table | StoredFile | DocumentContents] = (),
         details: Json | None = None,
     ) -> StoredFile:
         blob = await self.service.blobs.put_file(context.principal.tenant, path)
@@ -138,7 +144,20 @@ class Catalog:
         return [entry.table for entry in entries if entry.table and entry.status == "ready"]
 
 
-def _lineage(context: ToolContext, sources: Iterable[Table | StoredFile]) -> Lineage:
+def _meant(namesakes: Iterable[CatalogEntry], user: str) -> Table | None:
+    """The user's own come first. Between two other people's there is no telling, so that raises a hint."""
+    newest: dict[str, Table] = {}
+    for entry in namesakes:
+        if entry.table and entry.status == "ready":
+            newest.setdefault(entry.owner, entry.table)
+    if user in newest or len(newest) < 2:
+        return next(iter(newest.values()), None)
+    options = [Alternative(label=table.id, score=round(1 / len(newest), 2)) for table in newest.values()]
+    message = f"{len(newest)} users have each shared a table of this name. Use the id of one in place of the name."
+    raise Hinted(Hint(hint_kind="ambiguous", message=message, alternatives=tuple(options[:5])))
+
+
+def _lineage(context: ToolContext, sources: Iterable[Table | StoredFile | DocumentContents]) -> Lineage:
     assert context.job
     ids = tuple(dict.fromkeys(source.id for source in sources))
     return Lineage(tool=context.job.work.name, thread_id=context.job.thread.id, sources=ids)

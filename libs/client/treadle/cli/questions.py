@@ -6,6 +6,7 @@ import sys
 from pydantic import ValidationError
 
 from treadle.cli.interrupts import read_line
+from treadle.terminal.errors import CommandError
 from treadle.terminal.screen import Screen
 from treadle_contracts.api import Verdict
 from treadle_contracts.values import Json
@@ -49,3 +50,10 @@ def parse_arguments(text: str) -> Json:
     if arguments is None:
         raise ValueError('The arguments must be one JSON object, such as {"sql": "SELECT 1"}.')
     return arguments
+
+
+def confirm_erasure(screen: Screen, name: str) -> None:
+    if not can_ask():
+        raise CommandError("Erasing cannot be undone, and there is no terminal to ask at. Add --yes to go ahead.")
+    if (ask_line(screen, f'Erase "{name}" for good? [y/N]') or "").lower() not in {"y", "yes"}:
+        raise CommandError("Nothing was erased.")

@@ -4,13 +4,18 @@ from typing import Self
 from treadle.sdk.agents import Agents
 from treadle.sdk.approvals import Approvals
 from treadle.sdk.cards import Cards
+from treadle.sdk.catalog import Catalog
 from treadle.sdk.conversations import Conversations
+from treadle.sdk.corpora import Corpora
 from treadle.sdk.datasets import Datasets
 from treadle.sdk.dead_letters import DeadLetters
 from treadle.sdk.embedding_models import EmbeddingModels
 from treadle.sdk.files import Files
 from treadle.sdk.identity import Keys, Tenants
 from treadle.sdk.jobs import Jobs
+from treadle.sdk.observations import Observations
+from treadle.sdk.rules import Rules
+from treadle.sdk.primitives import Primitives
 from treadle.sdk.schedules import Schedules
 from treadle.sdk.sources import Sources
 from treadle.sdk.spend import Spend
@@ -35,13 +40,18 @@ class Client:
         self.agents = Agents(self._transport)
         self.approvals = Approvals(self._transport)
         self.cards = Cards(self._transport)
+        self.catalog = Catalog(self._transport)
         self.conversations = Conversations(self._transport)
+        self.corpora = Corpora(self._transport)
         self.datasets = Datasets(self._transport)
         self.dead_letters = DeadLetters(self._transport)
         self.embedding_models = EmbeddingModels(self._transport)
         self.files = Files(self._transport)
         self.jobs = Jobs(self._transport)
         self.keys = Keys(self._transport)
+        self.observations = Observations(self._transport)
+        self.rules = Rules(self._transport)
+        self.primitives = Primitives(self._transport)
         self.schedules = Schedules(self._transport)
         self.sources = Sources(self._transport)
         self.spend = Spend(self._transport)

@@ -39,7 +39,7 @@ class Datasets:
         path = Path(file)
         spelling = {"encoding": encoding, "decimal": decimal, "date_order": date_order}
         form = {"name": name, "separator": separator, "header_row": header_row, "sheet": sheet, **spelling}
-        with await asyncio.to_thread(_Watched, path, on_progress) as content:
+        with await asyncio.to_thread(WatchedFile, path, on_progress) as content:
             response = await self._transport.upload(
                 "/v1/datasets", idempotency_key, path.name, content, conversation_id=conversation_id, **form
             )
@@ -77,7 +77,7 @@ class Datasets:
                 raise TreadleError(Problem.model_validate(event.data["problem"]))
 
 
-class _Watched(io.FileIO):
+class WatchedFile(io.FileIO):
     def __init__(self, path: Path, on_progress: OnProgress | None) -> None:
         if path.exists() and not path.is_file():
             raise OSError(

@@ -142,6 +142,8 @@ class Outline(Value):
     response: Shape = Shape()
     limits: CallLimits = CallLimits()
     probe: Probing = Probing()
+    documentation: str | None = Field(None, pattern=r"^corpus_[0-9a-f]{24}$")
+    """The id of a shared corpus that describes the API."""
 
 
 class Definition(Outline):

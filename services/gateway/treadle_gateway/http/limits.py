@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from treadle_contracts.documents import MAX_FILE_BYTES
 from treadle_contracts.images import MAX_TOTAL_BYTES
 from treadle_contracts.problems import Refused
 from treadle_contracts.sources.definitions import MAX_DOCUMENT_BYTES
@@ -28,6 +29,8 @@ class BodyLimit:
         limit, received = getattr(self.settings, setting), 0
         if scope["path"].endswith("/messages"):
             setting, limit = f"{setting}, and room for images", limit + _ROOM_FOR_IMAGES
+        elif scope["path"].endswith("/documents"):
+            limit, setting = min((self.settings.max_upload_bytes, "max_upload_bytes"), (MAX_FILE_BYTES, "a document"))
         elif scope["path"].startswith("/v1/sources"):
             setting, limit = f"{setting}, and room for an OpenAPI document", limit + MAX_DOCUMENT_BYTES
 

@@ -11,11 +11,17 @@ Capability = Literal[
     "schedules.read", "schedules.write",
     "sources.read", "sources.write",
     "mcp.read",
+    "tools.register",
+    "catalog.read", "catalog.write",
+    "corpora.read", "corpora.write",
+    "observations.read", "observations.write", "rules.read", "rules.write", "rules.admin",
 ]  # fmt: skip
 
 _VIEWER: tuple[Capability, ...] = (
     "agents.read",
+    "catalog.read",
     "conversations.read",
+    "corpora.read",
     "datasets.read",
     "files.read",
     "threads.read",
@@ -23,19 +29,25 @@ _VIEWER: tuple[Capability, ...] = (
     "schedules.read",
     "sources.read",
     "usage.read",
+    "observations.read",
+    "rules.read",
 )
 _MEMBER: tuple[Capability, ...] = (
     *_VIEWER,
+    "catalog.write",
     "conversations.write",
+    "corpora.write",
     "datasets.write",
     "tools.call",
     "schedules.write",
     "approvals.decide",
+    "observations.write",
+    "rules.write",
 )
 
 CAPABILITIES: dict[Role, tuple[Capability, ...]] = {
     "viewer": _VIEWER,
     "member": _MEMBER,
-    "admin": (*_MEMBER, "keys.create", "sources.write", "mcp.read", "usage.read_tenant"),
+    "admin": (*_MEMBER, "rules.admin", "keys.create", "sources.write", "tools.register", "mcp.read", "usage.read_tenant"),
 }
 EVERY_CAPABILITY: tuple[Capability, ...] = get_args(Capability)

@@ -3,6 +3,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Response
 
 from treadle_contracts.api import CallPending, Created, ToolCall
+from treadle_contracts.corpora import ListCorpora
 from treadle_contracts.problems import Refused
 from treadle_contracts.sources.definitions import NewSource
 from treadle_contracts.sources.events import ChangeSource, Compiled, DeleteSource, RegisterSource, source_thread
@@ -64,6 +65,10 @@ async def refresh_dataset(
 
 async def _compiled(caller: Caller, body: NewSource) -> Compiled:
     service = caller.gateway.service
+    if body.documentation:
+        corpora = await service.ask(ListCorpora(principal=caller.principal, id=body.documentation))
+        if not any(corpus.shared for corpus in corpora.items):
+            raise Refused(422, "invalid_source", "documentation names no shared corpus. Check the id, and share it.")
     draft = await service.blobs.put(caller.principal.tenant, body.model_dump_json(exclude_unset=True).encode())
     return await service.ask(CompileSource(principal=caller.principal, draft=draft))
 

@@ -14,7 +14,7 @@ class Material(BaseModel):
     data: Text | None = Field(None, description="A table's name, or one SQL SELECT.")
     columns: list[Text] = Field([], description="Those of data to read.")
     texts: list[Text] = Field([], max_length=MAX_DOCUMENTS, description="Documents, in place of data.")
-    files: list[Text] = Field([], max_length=MAX_DOCUMENTS, description="Text files, by workspace path or file id.")
+    files: list[Text] = Field([], max_length=MAX_DOCUMENTS, description="Workspace paths, or file or document ids.")
     instructions: Text = Field("", max_length=8000)
 
     @model_validator(mode="after")

@@ -12,6 +12,7 @@ from typing import Any
 from treadle_contracts.cards.base import CardData
 from treadle_contracts.cards.judgements import ClassificationResult, ExtractionResult
 from treadle_contracts.datasets import Table
+from treadle_contracts.documents import DocumentContents
 from treadle_contracts.files import StoredFile
 from treadle_contracts.tools import Ok, ToolWarning
 from treadle_runtime.tools import Tool, ToolContext
@@ -120,7 +121,7 @@ class LabellingTools:
     @asynccontextmanager
     async def _texts(
         self, material: Material, folder: Path, context: ToolContext
-    ) -> AsyncIterator[tuple[Texts, Sequence[Table | StoredFile]]]:
+    ) -> AsyncIterator[tuple[Texts, Sequence[Table | StoredFile | DocumentContents]]]:
         if material.data:
             async with self.selector.selection(material.data, context) as data:
                 yield Texts(data.parquet, material.columns), data.sources

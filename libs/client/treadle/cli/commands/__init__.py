@@ -5,11 +5,16 @@ from typer import Typer
 from treadle.cli.commands import (
     agents,
     approvals,
+    catalog,
     conversations,
+    corpora,
     datasets,
     dead,
     files,
     jobs,
+    observations,
+    rules,
+    primitives,
     schedules,
     sources,
     spend,
@@ -31,10 +36,30 @@ def add_client_commands(app: Typer) -> None:
         conversations.list_, conversations.search, conversations.show, conversations.session,
         conversations.cancel, conversations.rename, conversations.rate, conversations.erase,
     )  # fmt: skip
+    _add_group(
+        app, "corpora", "Keep documents for agents to search.",
+        corpora.create, corpora.list_, corpora.add, corpora.documents, corpora.search,
+        corpora.share, corpora.unshare, corpora.remove, corpora.erase,
+    )  # fmt: skip
+    _add_group(
+        app, "catalog", "Find, share and tidy datasets, files and documents.",
+        catalog.list_, catalog.search, catalog.show, catalog.lineage,
+        catalog.share, catalog.unshare, catalog.keep, catalog.delete,
+    )  # fmt: skip
     _add_group(app, "datasets", "See your tables.", datasets.list_, datasets.show)
     _add_group(app, "dead", "Retry what kept failing.", dead.list_, dead.show, dead.retry, dead.discard)
     _add_group(app, "files", "Find and share what tools made.", files.list_, files.link)
     _add_group(app, "jobs", "Run long tool calls.", jobs.submit, jobs.list_, jobs.show, jobs.wait, jobs.cancel)
+    _add_group(
+        app, "observations", "See and delete what Treadle has noticed about you.",
+        observations.list_, observations.show, observations.delete,
+    )  # fmt: skip
+    _add_group(app, "rules", "See and veto routing rules.", rules.list_, rules.show, rules.veto, rules.skip)
+    _add_group(
+        app, "primitives", "Find, approve and retire the tools that the platform built.",
+        primitives.list_, primitives.search, primitives.show,
+        primitives.candidate, primitives.register, primitives.retire,
+    )  # fmt: skip
     _add_group(
         app, "schedules", "Start turns on a timetable.",
         schedules.create, schedules.list_, schedules.show, schedules.pause, schedules.resume, schedules.delete,

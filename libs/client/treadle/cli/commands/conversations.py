@@ -6,7 +6,7 @@ from typer import Argument, Option
 
 from treadle.cli.options import ConversationId, Limit
 from treadle.cli.output import Output
-from treadle.cli.questions import ask_line, can_ask
+from treadle.cli.questions import confirm_erasure
 from treadle.sdk import Client
 from treadle.terminal.amounts import moment
 from treadle.terminal.errors import CommandError
@@ -91,11 +91,7 @@ async def erase(
 ) -> None:
     """Erase a conversation and its delegates for good. Its forks stay whole."""
     if not yes:
-        if not can_ask():
-            raise CommandError("Erasing cannot be undone, and there is no terminal to ask at. Add --yes to go ahead.")
-        title = (await client.conversations.get(conversation)).title or conversation
-        if (ask_line(output.activity, f'Erase "{title}" for good? [y/N]') or "").lower() not in {"y", "yes"}:
-            raise CommandError("Nothing was erased.")
+        confirm_erasure(output.activity, (await client.conversations.get(conversation)).title or conversation)
     await client.conversations.erase(conversation)
     output.confirm(f"Erased {conversation}.", id=conversation, erased=True)
 

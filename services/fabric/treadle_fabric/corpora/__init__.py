@@ -1,0 +1,1 @@
+"""Corpora and their documents: from an uploaded file to an answer with citations."""

@@ -1,0 +1,94 @@
+"""A corpus keeps the ids of its documents so as to erase them with itself, even one that arrives afterwards."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from treadle_contracts import corpora as words
+from treadle_contracts.corpora import CorpusEvent, CorpusInput
+from treadle_contracts.documents import EraseDocument, ErrandDone
+from treadle_contracts.effects import Done, Failed, Purge, Send, Work
+from treadle_contracts.identity import Principal
+from treadle_contracts.kinds import Kind
+from treadle_contracts.problems import Refused, not_found
+from treadle_contracts.threads import CommandRefused, Input, Recorded, Thread
+from treadle_contracts.values import Opaque
+
+DISMISSED_AT_ONCE = 16
+"""Every commit lists what is pending, so dismissing all at once would make the log grow with their square."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Corpus:
+    owner: Principal | None = None
+    document_ids: tuple[str, ...] = ()
+    """Once it is erased, those still to be dismissed."""
+    erased: bool = False
+    awaiting: Mapping[int, Send | Purge] = field(default_factory=dict)
+
+
+def decide(corpus: Corpus, received: Input[CorpusInput]) -> list[CorpusEvent]:
+    owner, ids = corpus.owner, corpus.document_ids
+    match received.body:
+        case Done() if received.effect and received.effect in corpus.awaiting:
+            return [ErrandDone(effect=received.effect), *_dismissals(ids[:1])]
+        case _ if received.effect:
+            return []  # An errand that failed stays pending, and so is issued again: an erasure is never given up.
+        case words.CreateCorpus(name=name) if not owner and received.principal:
+            return [words.CorpusCreated(name=name, owner=received.principal)]
+        case words.EnrolDocument(document_id=id):
+            return _dismissals((id,)) if corpus.erased else [words.DocumentEnrolled(document_id=id)]
+        case words.ShareCorpus(shared=shared) if owner and not corpus.erased:
+            return [words.CorpusShared(shared=shared)]
+        case words.EraseCorpus() if owner and not corpus.erased:
+            erased = words.CorpusErased(owner=owner, document_ids=ids)
+            return [erased, *_dismissals(ids[:DISMISSED_AT_ONCE])]
+        case Failed(cause=cause, message=message):
+            refused = Refused(500, cause, message)
+        case _:
+            refused = not_found("corpus")
+    return [CommandRefused(command_id=received.id, problem=refused.problem)]
+
+
+def _dismissals(ids: tuple[str, ...]) -> list[CorpusEvent]:
+    return [words.DismissalAsked(document_id=id) for id in ids]
+
+
+def evolve(corpus: Corpus, recorded: Recorded[CorpusEvent]) -> Corpus:
+    match recorded.data:
+        case words.CorpusCreated(owner=owner):
+            return replace(corpus, owner=owner)
+        case words.DocumentEnrolled(document_id=id):
+            return replace(corpus, document_ids=(*corpus.document_ids, id))
+        case words.CorpusErased(owner=owner, document_ids=ids):
+            return Corpus(owner=owner, document_ids=ids, erased=True, awaiting={recorded.sequence: Purge()})
+        case words.DismissalAsked(document_id=id) if corpus.owner:
+            erase = Input[Opaque](
+                id="dismissal",
+                thread=Thread(tenant=corpus.owner.tenant, id=id),
+                at=recorded.at,
+                principal=corpus.owner,
+                body=Opaque.of(EraseDocument()),
+            )
+            return replace(
+                corpus,
+                document_ids=tuple(other for other in corpus.document_ids if other != id),
+                awaiting={**corpus.awaiting, recorded.sequence: Send(command=erase)},
+            )
+        case ErrandDone(effect=done):
+            return replace(corpus, awaiting={at: work for at, work in corpus.awaiting.items() if at != done})
+    return corpus
+
+
+def pending(corpus: Corpus) -> Mapping[int, Work]:
+    return corpus.awaiting
+
+
+CORPUS = Kind[Corpus, CorpusInput, CorpusEvent](
+    name="corpus",
+    initial=Corpus(),
+    inputs=CorpusInput,
+    events=CorpusEvent,
+    decide=decide,
+    evolve=evolve,
+    pending=pending,
+)

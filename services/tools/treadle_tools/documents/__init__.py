@@ -1,0 +1,1 @@
+"""Reads a document into passages, in a worker."""

@@ -1,0 +1,147 @@
+"""Reads HTML. Markdown and Word documents are turned into HTML first, so one walk finds the structure of all three."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import mammoth
+from markdown_it import MarkdownIt
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from treadle_tools.documents.blocks import Block, Illegible, table
+
+_UNSEEN = ["script", "style", "template", "noscript"]
+_INLINE = (
+    "a abbr b bdi bdo big cite code data del dfn em font i ins kbd label mark q s samp small span strike strong sub "
+    "sup time tt u var wbr"
+)
+_LEVELS = {f"h{level}": level for level in range(1, 7)}
+_MAX_SPAN = 1000
+# Word works out its lists' numbers as it draws them, so numbering them here could cite a wrong clause.
+_WORD_STYLES = """
+p[style-name='Title'] => h1:fresh
+p:ordered-list(1) => ul > li:fresh
+p:ordered-list(2) => ul > li:fresh
+p:ordered-list(3) => ul > li:fresh
+p:ordered-list(4) => ul > li:fresh
+p:ordered-list(5) => ul > li:fresh
+comment-reference => sup
+"""
+
+
+def read_html(html: str) -> list[Block]:
+    tree = LexborHTMLParser(html)
+    tree.strip_tags(_UNSEEN)
+    try:
+        return list(_blocks(tree.root)) if tree.root else []
+    except RecursionError:
+        raise Illegible("too_large", "its elements nest hundreds deep. Save it as text or PDF.") from None
+
+
+def read_markdown(text: str) -> list[Block]:
+    """Tags in it stay text: `List<String>` is far commoner there than markup is."""
+    return read_html(MarkdownIt("commonmark", {"html": False, "maxNesting": 1000}).enable("table").render(text))
+
+
+def read_word(file: Path, notes: list[str]) -> list[Block]:
+    pictures = 0
+
+    def count(_: object) -> dict[str, str]:
+        nonlocal pictures
+        pictures += 1
+        return {}
+
+    with file.open("rb") as opened:
+        images = mammoth.images.img_element(count)
+        html = mammoth.convert_to_html(opened, style_map=_WORD_STYLES, convert_image=images).value
+    if pictures:
+        notes.append(f"Pictures are not read, and it has {pictures:,}.")
+    if not (blocks := read_html(html)) and pictures:
+        raise Illegible("scanned", "it holds pictures and no text. Run OCR on it, and upload the result.")
+    return blocks
+
+
+def _blocks(parent: LexborNode) -> Iterator[Block]:
+    run = ""
+    for part in _flow(parent):
+        if isinstance(part, str):
+            run += part
+            continue
+        yield from _paragraph(run)
+        run = ""
+        yield part
+    yield from _paragraph(run)
+
+
+def _paragraph(run: str) -> Iterator[Block]:
+    if text := "\n".join(" ".join(line.split()) for line in run.split("\n")).strip():
+        yield Block(text)
+
+
+def _flow(parent: LexborNode) -> Iterator[str | Block]:
+    """Running text as strings, among the blocks that interrupt it."""
+    for node in parent.iter(include_text=True):
+        match node.tag or "":
+            case "-text":
+                yield node.text().replace("\n", " ")
+            case "-comment":
+                pass
+            case "br":
+                yield "\n"
+            case "img":
+                yield f" {node.attributes.get('alt') or ''} "
+            case "pre":
+                yield Block(node.text().strip("\n"))
+            case "table" if not _lays_out(node):
+                yield from (Block(_text(caption)) for caption in node.css("caption"))
+                yield from table(_rows(node))
+            case "ol":
+                yield from _numbered(node)
+            case "sup":
+                yield from ("^", *_flow(node))  # Or 10 to the 3rd would read as 103.
+            case tag if tag in _LEVELS:
+                yield Block(_text(node), level=_LEVELS[tag])
+            case tag if tag in _INLINE.split():
+                yield from _flow(node)
+            case _:
+                yield from list(_blocks(node)) or [" "]
+
+
+def _lays_out(grid: LexborNode) -> bool:
+    """A table that holds tables or main headings arranges a page, and has no header to repeat."""
+    return any(part.css_first("table, h1, h2") for part in grid.iter())
+
+
+def _numbered(ordered: LexborNode) -> Iterator[Block]:
+    number = _number(ordered, "start")
+    for item in ordered.iter(include_text=True):
+        blocks = list(_paragraph(item.text()) if item.tag == "-text" else _blocks(item))
+        if item.tag == "li":
+            if blocks and blocks[0] == Block(blocks[0].text):
+                blocks[0] = Block(f"{number}. {blocks[0].text}")
+            number += 1
+        yield from blocks
+
+
+def _rows(grid: LexborNode) -> list[list[str]]:
+    """A cell that spans rows is repeated in each, and one that spans columns is followed by blanks."""
+    rows, carried = [], dict[int, tuple[str, int]]()
+    for number, row in enumerate(grid.css("tr")):
+        cells = {at: text for at, (text, until) in carried.items() if number < until}
+        at = 0
+        for cell in (cell for cell in row.iter() if cell.tag in {"td", "th"}):
+            while at in cells:
+                at += 1
+            cells[at] = _text(cell)
+            carried[at] = cells[at], number + _number(cell, "rowspan")
+            at += min(max(_number(cell, "colspan"), 1), _MAX_SPAN)
+        rows.append([cells.get(at, "") for at in range(max(cells, default=-1) + 1)])
+    return rows
+
+
+def _number(node: LexborNode, attribute: str) -> int:
+    written = node.attributes.get(attribute) or ""
+    return int(written) if written.isdecimal() and len(written) < 10 else 1
+
+
+def _text(node: LexborNode) -> str:
+    return " ".join(word for block in _blocks(node) for word in block.text.split())

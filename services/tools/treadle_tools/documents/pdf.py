@@ -1,0 +1,64 @@
+"""Reads the text layer of a PDF, a page at a time."""
+
+import re
+from contextlib import closing
+from itertools import groupby
+from pathlib import Path
+
+import pypdfium2
+from pypdfium2.raw import FPDF_ERR_PASSWORD, FPDF_ERR_SECURITY, FPDF_PAGEOBJ_IMAGE
+
+from treadle_tools.documents.blocks import Block, Illegible
+
+STAMP_CHARACTERS = 40
+"""A scanned page often carries this much real text: a page number, or the scanner's name."""
+
+_LINE_END_HYPHEN = re.compile("[\x02\ufffe]")
+_NO_LETTER = re.compile("[\x00-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
+
+
+def read_pdf(file: Path, notes: list[str]) -> tuple[list[Block], int]:
+    """Also how many pages it has."""
+    try:
+        document = pypdfium2.PdfDocument(file)
+    except pypdfium2.PdfiumError as error:
+        if error.err_code in (FPDF_ERR_PASSWORD, FPDF_ERR_SECURITY):
+            raise Illegible("encrypted", "it has a password. Save a copy without one.") from None
+        raise Illegible("broken", "it is a damaged PDF. Download or export it again.") from None
+    with closing(document):
+        pages = [_page(document, index) for index in range(len(document))]
+    flawed = {flaw: [at for at, (_, its) in enumerate(pages, 1) if its == flaw] for flaw in _FLAWS}
+    if all(flaw for _, flaw in pages):
+        if flawed["pictured"] or flawed["garbled"]:
+            raise Illegible("scanned", "its pages are pictures, with no text to copy. Run OCR, and upload the result.")
+        if flawed["damaged"]:
+            raise Illegible("broken", "its pages are damaged. Download or export it again.")
+    notes += [f"{_FLAWS[flaw]}: {_ranges(numbers)}." for flaw, numbers in flawed.items() if numbers]
+    return [Block(text, page=at) for at, (text, _) in enumerate(pages, 1)], len(pages)
+
+
+_FLAWS = {
+    "blank": "Pages with no text",
+    "pictured": "Pages that are pictures with little or no text, and need OCR",
+    "garbled": "Pages whose fonts do not say which letters they draw, and need OCR",
+    "damaged": "Pages that are damaged, and were not read",
+}
+
+
+def _page(document: pypdfium2.PdfDocument, index: int) -> tuple[str, str | None]:
+    """Its text, and what is wrong with it."""
+    try:
+        with closing(document[index]) as page, closing(page.get_textpage()) as layer:
+            text = _LINE_END_HYPHEN.sub("", layer.get_text_range()).replace("\r\n", "\n").strip()
+            if len(_NO_LETTER.findall(text)) > len(text) / 3:
+                return "", "garbled"
+            if len(text) <= STAMP_CHARACTERS and any(True for _ in page.get_objects([FPDF_PAGEOBJ_IMAGE])):
+                return text, "pictured"
+            return text, None if text else "blank"
+    except pypdfium2.PdfiumError:
+        return "", "damaged"
+
+
+def _ranges(numbers: list[int]) -> str:
+    runs = ([number for _, number in run] for _, run in groupby(enumerate(numbers), lambda each: each[1] - each[0]))
+    return ", ".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)

@@ -1,0 +1,126 @@
+"""From a file's bytes to its passages, with no server."""
+
+from datetime import date
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.corpora.samples import PICTURE, pdf, png, word, workbook
+from treadle_contracts.documents import DocumentError, DocumentFile, Passages
+from treadle_contracts.values import Blob
+from treadle_tools.documents import conversion
+from treadle_tools.documents.blocks import Block, pieces
+from treadle_tools.documents.chunking import PASSAGE_PIECES, passages_of
+
+OLE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(600)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(filename, content, encoding=None):
+        (file := tmp_path / "upload").write_bytes(content.encode() if isinstance(content, str) else content)
+        upload = DocumentFile(filename=filename, content=Blob(sha256="", size=0), encoding=encoding)
+        if isinstance(converted := conversion.convert(file, upload), DocumentError):
+            return converted
+        read.notes = converted.notes
+        passages = Passages.model_validate_json(converted.passages.read_bytes()).items
+        return [(passage.page or passage.section, passage.text) for passage in passages]
+
+    return read
+
+
+def test_a_pdf_keeps_its_pages_and_reports_those_without_text(read):
+    assert read("mislabelled.txt", pdf("One.", PICTURE, PICTURE, "", "Five.")) == [(1, "One."), (5, "Five.")]
+    assert [note.split(": ")[1] for note in read.notes] == ["4.", "2-3."]
+
+
+def test_a_word_document_keeps_its_headings_and_tables(read):
+    assert read("policy.docx", word()) == [
+        ("Travel > Trains", "Travel > Trains\nBook second class.\n\nKeep the ticket."),
+        ("Travel > Trains", "Travel > Trains\nCity | Limit\nOslo | 120"),
+    ]
+    assert read.notes == ("Pictures are not read, and it has 1.",)
+
+
+def test_every_passage_of_a_sheet_has_its_header_and_no_row_is_lost(read):
+    rows = [[f"part {n}", n + 0.5, date(2024, 3, 1)] for n in range(100)]
+    title, *passages = read("a.xlsx", workbook(Prices=[["Spring list"], [], ["Part", "Price", "From"], *rows]))
+    assert title == ("Prices", "Prices\nSpring list")
+    assert {tuple(text.split("\n")[:2]) for _, text in passages} == {("Prices", "Part | Price | From")}
+    lines = [line for _, text in passages for line in text.split("\n")[2:]]
+    assert len(passages) > 1
+    assert lines == [f"part {n} | {n}.5 | 2024-03-01" for n in range(100)]
+
+
+def test_a_wide_table_names_each_value(read):
+    names, values = [f"question {n}" for n in range(60)], [f"answer {n}" for n in range(60)]
+    text = "\n".join(text for _, text in read("a.xlsx", workbook(Survey=[names, values])))
+    assert all(f"{name}: {value}" in text for name, value in zip(names, values, strict=True))
+
+
+def test_html_is_read_as_a_browser_shows_it(read):
+    page = """<!DOCTYPE html><script>hidden()</script><!-- unseen --><h1>Fees</h1>Loose <b>te</b>xt &amp;
+        10<sup>3</sup><div>Next<br>line</div><ol start=4><li><p>Pay</p><li>Wait</ol>
+        <table><tr><th>Zone<th>Day<th>Fee<tr><td rowspan=2>A<td>Mon<td>1<tr><td>Tue<td>2</table><h1>Last</h1>"""
+    assert read("saved", page) == [
+        ("Fees", "Fees\nLoose text & 10^3\n\nNext\nline\n\n4. Pay\n\n5. Wait"),
+        ("Fees", "Fees\nZone | Day | Fee\nA | Mon | 1\nA | Tue | 2"),
+        (None, "Last"),
+    ]
+
+
+def test_markdown_keeps_code_and_tags(read):
+    text = "\ufeff# API\r\n## Empty\r\n## Types\r\nIt is List<String>.\r\n```\r\n# no heading\r\n  x\r\n```\r\n"
+    assert read("API.MD", text) == [("API > Types", "API > Types\nEmpty\n\nIt is List<String>.\n\n# no heading\n  x")]
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
+def test_text_that_is_not_utf_8_needs_its_encoding(read, encoding):
+    assert read("menu.txt", "Café".encode(encoding)).cause == "encoding"
+    assert read("menu.txt", "Café".encode(encoding), encoding) == [(None, "Café")]
+
+
+@pytest.mark.parametrize(
+    ("filename", "content", "cause"),
+    [
+        ("scan.pdf", lambda: pdf(PICTURE, PICTURE), "scanned"),
+        ("scan.docx", lambda: word(text=False), "scanned"),
+        ("photo.png", png, "scanned"),
+        ("locked.pdf", lambda: pdf("Secret.", password="open"), "encrypted"),
+        ("locked.docx", lambda: OLE + "EncryptedPackage".encode("utf-16-le"), "encrypted"),
+        ("old.doc", lambda: OLE + "WordDocument".encode("utf-16-le"), "unsupported"),
+        ("cut.pdf", lambda: pdf("One.")[:300], "broken"),
+        ("cut.docx", lambda: word()[:3000], "broken"),
+        ("cut.xls", lambda: OLE, "broken"),
+        ("login.pdf", lambda: "<html>Sign in to download</html>", "broken"),
+        ("blank.pdf", lambda: pdf(""), "empty"),
+        ("blank.xlsx", workbook, "empty"),
+        ("none.pdf", bytes, "empty"),
+        ("spaces.md", lambda: " \n\n", "empty"),
+        ("deep.html", lambda: "<div>" * 2000 + "x", "too_large"),
+    ],
+)
+def test_a_document_that_cannot_be_read_says_why(read, filename, content, cause):
+    error = read(filename, content())
+    assert (error.cause, error.message.startswith(f"{filename} cannot be read: ")) == (cause, True)
+
+
+def test_too_many_passages_fail_the_whole_document(read, monkeypatch):
+    monkeypatch.setattr(conversion, "MAX_PASSAGES", 2)
+    assert read("long.txt", "Word after word. " * 500).cause == "too_large"
+
+
+TEXTS = st.builds(str.__mul__, st.text("abZ19 .\n語", min_size=1, max_size=30), st.sampled_from([1, 5, 60]))
+
+
+@settings(max_examples=40, deadline=None)
+@given(st.lists(st.builds(Block, TEXTS, st.integers(0, 3)), max_size=8))
+def test_passages_fit_the_model_and_drop_nothing(blocks):
+    passages = list(passages_of(blocks))
+    assert all(0 < pieces(passage.text) <= PASSAGE_PIECES for passage in passages)
+    kept = "".join(passage.text for passage in passages)
+    for block in (block for block in blocks if block.level):
+        assert set("".join(block.text.split())) <= set(kept)
+    remaining = iter(kept)
+    assert all(letter in remaining for block in blocks if not block.level for letter in "".join(block.text.split()))
