@@ -13,7 +13,7 @@ from tests.support.servers import servers
 from treadle_local.models import STARTER, model_server
 from treadle_local.ports import reserve_port
 
-SERVICES = {"gateway", "turns", "tools", "fabric", "dispatch"}
+SERVICES = {"gateway", "turns", "tools", "fabric", "dream", "dispatch"}
 SERVERS = {"nats", "postgres", "redis"}
 
 

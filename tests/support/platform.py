@@ -36,6 +36,7 @@ class Platform:
             "model_url": model.url,
             "work_dir": directory / "work",
             "ack_wait_seconds": 1,
+            "dream_every_seconds": 0,
             "limits": '{"recall_tokens": 0}',  # Prompts are compared exactly. `limits="{}"` turns recall back on.
             "recall_timeout_seconds": 8,
             "sandbox_bwrap": bubblewrap() or "bwrap",

@@ -12,7 +12,8 @@ import psutil
 from tests.support.waiting import eventually
 
 MODULES = {name: f"treadle_{name}.app" for name in ("gateway", "turns", "tools", "fabric", "dispatch")} | {
-    "probe": "tests.support.probe"
+    "dream": "treadle_fabric.dream.app",
+    "probe": "tests.support.probe",
 }
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload([__name__, *MODULES.values(), "pytest", "treadle_runtime.volatile"])

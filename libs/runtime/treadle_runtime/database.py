@@ -1,7 +1,7 @@
 """A service's own schema in Postgres, migrated at start."""
 
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
 
@@ -26,8 +26,10 @@ _AWAY = ("08", "40", "53", "57")  # SQLSTATE classes: connection, deadlock, reso
 
 
 class Database:
-    def __init__(self, service: Service, migrations: Path) -> None:
-        self._schema = f"{service.settings.prefix}_{service.name}"
+    def __init__(self, service: Service, migrations: Path, schema_of: str | None = None) -> None:
+        self.projections: dict[str, Callable[[], Awaitable[None]]] = {}
+        """What catches up each projection that this process keeps here, by its name."""
+        self._schema = f"{service.settings.prefix}_{schema_of or service.name}"
         self._migrations = migrations
         url, options = service.settings.required("postgres_url"), {"search_path": f"{self._schema},public"}
         self._engine = create_async_engine(
@@ -42,10 +44,13 @@ class Database:
         )
 
     @classmethod
-    async def open(cls, service: Service, migrations: Path) -> "Database":
-        """`migrations` is the folder of the service's Alembic revisions. The runtime's own are added to them."""
+    async def open(cls, service: Service, migrations: Path, *, schema_of: str | None = None) -> "Database":
+        """`migrations` is the folder of the service's Alembic revisions. The runtime's own are added to them.
+
+        A further process of a service names that service as `schema_of`.
+        """
         logging.getLogger("alembic").setLevel(logging.WARNING)
-        database = cls(service, migrations)
+        database = cls(service, migrations, schema_of)
         service.stack.push_async_callback(database._engine.dispose)
         service.check("postgres", database._ping)
         await persist(database._migrate)

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from typing import Any, Generic, TypeVar
 
 from sqlalchemy import BigInteger, Executable, Text, column, select, table
@@ -26,6 +26,19 @@ class _Overtaken(Exception):
     """Another replica wrote these commits first."""
 
 
+@asynccontextmanager
+async def current(database: Database, *names: str) -> AsyncIterator[AsyncConnection]:
+    """A connection on which these projections have every commit made before this call, and so the caller's writes."""
+    for name in names:
+        try:
+            async with asyncio.timeout(PATIENCE_SECONDS):
+                await persist(database.projections[name])
+        except TimeoutError:
+            raise Outage(f"the {name} projection has not caught up with the log") from None
+    async with database.transaction() as connection:
+        yield connection
+
+
 class Projection(Generic[C]):
     def __init__(
         self,
@@ -44,19 +57,12 @@ class Projection(Generic[C]):
         self._commit_type = commit_type
         self._apply = apply
         self._advancing = asyncio.Lock()
+        database.projections[name] = self.catch_up
         service.repeat(self.catch_up, every=FOLLOW_SECONDS)
         service.after_purge.append(lambda _: self.catch_up())
 
-    @asynccontextmanager
-    async def current(self) -> AsyncIterator[AsyncConnection]:
-        """A connection that sees every commit made before this call, and so the caller's own writes."""
-        try:
-            async with asyncio.timeout(PATIENCE_SECONDS):
-                await persist(self.catch_up)
-        except TimeoutError:
-            raise Outage(f"the {self._name} projection has not caught up with the log") from None
-        async with self._database.transaction() as connection:
-            yield connection
+    def current(self) -> AbstractAsyncContextManager[AsyncConnection]:
+        return current(self._database, self._name)
 
     async def catch_up(self) -> None:
         end = await self._service.log.end()

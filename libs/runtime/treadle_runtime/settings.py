@@ -99,8 +99,14 @@ class Settings(BaseSettings, TurnSettings):
     sandbox_processes: PositiveInt = 128
     sandbox_disk_mb: PositiveInt = 1024
 
+    dream_every_seconds: float = Field(6 * 3600, ge=0, le=10**9)
+    dream_model_calls: NonNegativeInt = 20
+    tool_build_steps: PositiveInt = 4
+    tool_build_budget_usd: PositiveFloat = 1
+
     ack_wait_seconds: PositiveFloat = 3
     sweep_seconds: PositiveFloat = 10
+    conversation_cold_seconds: float = Field(30 * 24 * 3600, gt=0, le=100 * 365 * 24 * 3600)
     blob_grace_seconds: PositiveFloat = 3600
     blob_sweep_seconds: PositiveFloat = 24 * 3600
     drain_seconds: PositiveFloat = 20

@@ -8,6 +8,7 @@ from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from treadle_contracts.conversations import ConversationCommit, ConversationEvent, events
+from treadle_contracts.dreams import DREAMER
 from treadle_contracts.threads import Recorded
 from treadle_contracts.tools import Hint, Ok
 from treadle_contracts.values import Json
@@ -38,7 +39,8 @@ class Activity:
             thread = {"tenant": commit.input.thread.tenant, "conversation_id": commit.input.thread.id}
             for recorded in commit.events[commit.copied :]:  # What a fork copied was done once, in its source.
                 for rows, row in _added(recorded):
-                    added[rows].append(thread | row | {"position": position})
+                    if row["user"] != DREAMER:  # Dreams do not learn from their own questions.
+                        added[rows].append(thread | row | {"position": position})
                 changed += [(rows, thread | row | {"position": position}) for rows, row in _changed(recorded.data)]
                 erased += [thread] if isinstance(recorded.data, events.ConversationErased) else []
         for rows, new in added.items():
@@ -81,7 +83,8 @@ def _changed(event: ConversationEvent) -> Iterator[tuple[TableClause, Json]]:
         case events.ToolCallFinished(result=Ok() as result):
             used = dict.fromkeys((*result.findings.datasets, *(table.id for table in result.datasets)))
             warnings = [warning.code for warning in result.warnings]
-            yield CALLS, {"call_id": event.call_id, "outcome": "ok", "warnings": warnings, "dataset_ids": list(used)}
+            found = {"warnings": warnings, "dataset_ids": list(used), "join_keys": list(result.findings.join_keys)}
+            yield CALLS, {"call_id": event.call_id, "outcome": "ok", **found}
         case events.ToolCallFinished(result=failure) if not isinstance(failure, Ok):
             detail = failure.hint_kind if isinstance(failure, Hint) else failure.err_kind
             message = failure.message[:MAX_CHARACTERS]

@@ -41,4 +41,5 @@ CALLS = _activity(
     column("message", Text),
     column("warnings", ARRAY(Text)),
     column("dataset_ids", ARRAY(Text)),
+    column("join_keys", ARRAY(Text)),
 )

@@ -3,15 +3,15 @@
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from treadle_contracts.threads import Thread
+from treadle_contracts.tools import ToolSpec
 from treadle_contracts.values import Tagged
+from treadle_fabric.index import Index
 
-if TYPE_CHECKING:
-    from treadle_fabric.index.index import Index
 
 
 class Send(Protocol):
@@ -41,7 +41,9 @@ class Dreaming:
     """What is new to this dream has a position in the log above `since`, and up to `until`."""
     connection: AsyncConnection
     """For reading the fabric's tables. They hold all that was logged before this step, by earlier steps too."""
-    index: "Index"
+    index: Index
+    tools: tuple[ToolSpec, ...] = ()
+    """Those that the tenant has."""
     send: Send
     """The only way to conclude anything, since all of the fabric's state must come back from the log."""
     ask: Ask

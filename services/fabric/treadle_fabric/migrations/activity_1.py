@@ -26,6 +26,7 @@ def upgrade() -> None:
         *(sa.Column(name, sa.Text) for name in ("turn_id", "outcome", "detail", "message")),
         _names("warnings"),
         _names("dataset_ids"),
+        _names("join_keys"),
     )
     op.create_index("calls_by_dataset", "calls", ["dataset_ids"], postgresql_using="gin")
 

@@ -1,0 +1,1 @@
+"""Kits: groups of datasets that a user made or a dream found."""

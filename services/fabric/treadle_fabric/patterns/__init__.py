@@ -1,0 +1,1 @@
+"""Operational knowledge: what past calls teach later turns."""

@@ -1,0 +1,78 @@
+"""Keeps the graph, and answers for it to people and to models."""
+
+from pydantic import BaseModel, Field
+from sqlalchemy import select
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from treadle_contracts.relationships import GraphCommit, ListRelationships, Relationship
+from treadle_contracts.tools import Hint, Ok, closest
+from treadle_contracts.values import Json, Page, Text
+from treadle_fabric.catalog.entries import ENTRIES, visible_to
+from treadle_fabric.fabric import Fabric
+from treadle_fabric.relationships.graph import IS_DATASET, record_changes, relationships_of
+from treadle_fabric.relationships.rules import GRAPH
+from treadle_runtime.projections import Projection, current
+from treadle_runtime.tools import Hinted, Tool, ToolContext
+
+MAX_ROWS = 30
+_NAMES_COMPARED = 1000
+
+
+class Arguments(BaseModel):
+    table: Text
+
+
+def keep_relationships(fabric: Fabric) -> None:
+    service, database = fabric.service, fabric.database
+    Projection(service, database, name="graph", kind="graph", commit_type=GraphCommit, apply=record_changes)
+
+    async def list_relationships(query: ListRelationships) -> Page[Relationship]:
+        async with current(database, "catalog", "graph") as connection:
+            found = await relationships_of(connection, query.principal, query.dataset_id)
+        end = query.cursor + query.limit
+        return Page(items=found[query.cursor : end], next_cursor=str(end) if end < len(found) else None)
+
+    async def run(arguments: Arguments, context: ToolContext) -> Ok:
+        async with current(database, "catalog", "graph") as connection:
+            id = await _named(connection, arguments.table, context)
+            found = await relationships_of(connection, context.principal, id)
+        rows = tuple(_row(arguments.table, each) for each in found[:MAX_ROWS])
+        cut = f"These are the strongest {MAX_ROWS} of {len(found)}." if len(found) > MAX_ROWS else ""
+        return Ok(rows=rows, text=cut if found else f"No table is known to be related to {arguments.table}.")
+
+    fabric.owner.host(GRAPH)
+    service.answer(ListRelationships, list_relationships)
+    fabric.tools.append(
+        Tool(
+            name="get_dataset_relationships",
+            description="List the tables related to a table by lineage, use or columns, with likely join keys.",
+            arguments=Arguments,
+            run=run,
+            idempotent=True,
+        )
+    )
+
+
+async def _named(connection: AsyncConnection, name: str, context: ToolContext) -> str:
+    """The conversation's table of that name, else the user's newest, else the newest that is shared."""
+    attached = [table.id for table in context.tables]
+    visible = select(ENTRIES.c.id).where(visible_to(context.principal), IS_DATASET)
+    visible = visible.order_by(
+        ENTRIES.c.id.not_in(attached), ENTRIES.c.owner != context.principal.user, ENTRIES.c.position.desc()
+    )
+    known_here = [table.id for table in context.tables if table.name == name.lower()]
+    named = ENTRIES.c.id.in_(known_here) if known_here else ENTRIES.c.name == name.lower()
+    if id := await connection.scalar(visible.where(named).limit(1)):
+        return str(id)
+    names = await connection.scalars(visible.with_only_columns(ENTRIES.c.name).limit(_NAMES_COMPARED))
+    message = f"There is no table named {name[:100]}."
+    raise Hinted(Hint(hint_kind="schema", message=message, alternatives=closest(name, names)))
+
+
+def _row(table: str, related: Relationship) -> Json:
+    keys = [
+        f"{table}.{key.column} = {related.name}.{key.other_column}{'' if key.overlap else ' (by name only)'}"
+        for key in related.join_keys
+    ]
+    detail = f"a {related.role} of {table}" if related.role else "; ".join(keys)
+    return {"table": related.name, "relationship": related.type, "weight": related.weight, "detail": detail}
