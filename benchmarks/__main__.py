@@ -3,6 +3,7 @@ import sys
 
 from benchmarks.analysis import report_analysis
 from benchmarks.comparison import compare
+from benchmarks.dream import report_dream
 from benchmarks.long_conversation import report_long_conversation
 from benchmarks.recovery import report_recovery
 from benchmarks.search import report_search
@@ -15,7 +16,7 @@ def main() -> None:
     parser.add_argument(
         "what",
         nargs="?",
-        choices=[*workload_names(), "long", "analysis", "recovery", "search"],
+        choices=[*workload_names(), "long", "analysis", "recovery", "search", "dream"],
         help="default: all but recovery",
     )
     parser.add_argument("--seconds", type=float, default=10, help="how long each system is under load (default: 10)")
@@ -26,11 +27,13 @@ def main() -> None:
     if arguments.what == "recovery":
         report_recovery(arguments.rounds)
         return
-    for what in [arguments.what] if arguments.what else [*workload_names(), "long", "analysis", "search"]:
+    for what in [arguments.what] if arguments.what else [*workload_names(), "long", "analysis", "search", "dream"]:
         if what == "long":
             report_long_conversation(arguments.rounds)
         elif what == "search":
             report_search()
+        elif what == "dream":
+            report_dream()
         elif what == "analysis":
             report_analysis(arguments.rounds)
         else:

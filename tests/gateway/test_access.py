@@ -15,6 +15,8 @@ SOURCE = {
 }
 BODIES = {
     "/v1/jobs": {"tool": "echo"},
+    "/v1/kits": {"name": "Mine"},
+    "/v1/kits/{id}/members": {"dataset_id": "any"},
     "/v1/sources": SOURCE | {"name": "never_called"},
     "/v1/sources/{name}": SOURCE,
     "/v1/schedules": {"cron": "0 0 29 2 *", "text": "Hello"},
@@ -33,7 +35,14 @@ BODIES = {
 async def attempt(api, method, path, ids):
     """Aims a well-formed request at the ids, wherever the route takes one."""
     target = ids.get(path.split("/")[2].removesuffix("s"), ids["conversation"])
-    url = path.format(id=target, name="echo", call_id="call_1", document_id=ids["document"], sha256="0" * 64)
+    url = path.format(
+        id=target,
+        name="echo",
+        call_id="call_1",
+        dataset_id=ids["dataset"],
+        document_id=ids["document"],
+        sha256="0" * 64,
+    )
     named = {"conversation_id": ids["conversation"]}
     if (method, path) == ("POST", "/v1/datasets"):
         return await api.request(method, url, files={"file": ("t.csv", b"n\n1\n")}, data=named)
@@ -52,6 +61,7 @@ async def owner(platform):
     added = await api.request("POST", f"/v1/corpora/{corpus}/documents", files={"file": ("private.txt", b"private")})
     api.ids["document"] = added.json()["id"]
     api.ids["job"] = (await api.post("/v1/jobs", BODIES["/v1/jobs"]))["id"]
+    api.ids["kit"] = (await api.post("/v1/kits", BODIES["/v1/kits"]))["id"]
     return api
 
 

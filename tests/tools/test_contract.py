@@ -24,6 +24,7 @@ CALLS = {
     "echo": ({"text": "hi"}, []),
     "query": ({"sql": "SELECT species, count(*) FROM penguins GROUP BY 1"}, []),
     "preview_data": ({"table": "penguins"}, []),
+    "get_dataset_relationships": ({"table": "penguins"}, []),
     "resolve_dataset": ({"description": "penguins"}, []),
     "profile_data": ({"data": "penguins"}, ["data_profile"]),
     "chart": ({"data": "penguins", "x": "species"}, ["chart"]),

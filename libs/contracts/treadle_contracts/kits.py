@@ -113,7 +113,7 @@ class KitMember(Value):
     name: str
     reason: str
     added_by: Origin
-    temperature: float
+    temperature: int
 
 
 class Kit(Value):
@@ -123,7 +123,7 @@ class Kit(Value):
     pinned: bool
     """Dreams leave a pinned kit as it is."""
     created_at: datetime
-    temperature: float
+    temperature: int
     """The mean of its members'."""
     members: tuple[KitMember, ...]
     """Those that its owner can see, the hottest first."""

@@ -6,10 +6,16 @@ from treadle_fabric.activity.projection import Activity
 from treadle_fabric.catalog.reading import Catalog
 from treadle_fabric.catalog.wiring import keep_catalog
 from treadle_fabric.corpora.wiring import keep_corpora
+from treadle_fabric.dream.wiring import keep_dreams
 from treadle_fabric.fabric import Fabric
 from treadle_fabric.index import Index
+from treadle_fabric.kits.wiring import keep_kits
 from treadle_fabric.knowledge.wiring import keep_knowledge
+from treadle_fabric.observations.wiring import keep_observations
+from treadle_fabric.patterns.wiring import keep_patterns
 from treadle_fabric.primitives.finding import keep_primitives
+from treadle_fabric.relationships.wiring import keep_relationships
+from treadle_fabric.routing.wiring import keep_rules
 from treadle_runtime.commands import Commands
 from treadle_runtime.database import Database
 from treadle_runtime.owner import Owner
@@ -34,6 +40,12 @@ async def wire(service: Service) -> None:
     keep_catalog(fabric)
     keep_corpora(fabric)
     keep_primitives(fabric)
+    keep_observations(fabric)
+    keep_rules(fabric)
+    keep_relationships(fabric)
+    keep_kits(fabric)
+    keep_patterns(fabric)
+    keep_dreams(fabric)
     keep_knowledge(fabric)
     await service.offer(*fabric.tools)
 

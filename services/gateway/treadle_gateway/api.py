@@ -17,14 +17,17 @@ from treadle_gateway.corpora.routes import router as corpora
 from treadle_gateway.datasets.routes import router as datasets
 from treadle_gateway.datasets.rows import router as rows
 from treadle_gateway.dead_letters.routes import router as dead_letters
+from treadle_gateway.dreams.routes import router as dreams
 from treadle_gateway.embeddings.routes import router as embeddings
 from treadle_gateway.files.routes import router as files
 from treadle_gateway.http.errors import answer_errors_with_problems
 from treadle_gateway.identity.routes import router as identity
+from treadle_gateway.kits.routes import router as kits
 from treadle_gateway.mcp.routes import router as mcp
 from treadle_gateway.observations.routes import router as observations
-from treadle_gateway.rules.routes import router as rules
 from treadle_gateway.primitives.routes import router as primitives
+from treadle_gateway.relationships.routes import router as relationships
+from treadle_gateway.rules.routes import router as rules
 from treadle_gateway.schedules.routes import router as schedules
 from treadle_gateway.sources.routes import router as sources
 from treadle_gateway.spend.routes import router as spend
@@ -75,6 +78,9 @@ def create_api() -> FastAPI:
         schedules,
         sources,
         primitives,
+        relationships,
+        kits,
+        dreams,
         identity,
     ):
         api.include_router(router)

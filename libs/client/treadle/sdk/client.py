@@ -9,13 +9,15 @@ from treadle.sdk.conversations import Conversations
 from treadle.sdk.corpora import Corpora
 from treadle.sdk.datasets import Datasets
 from treadle.sdk.dead_letters import DeadLetters
+from treadle.sdk.dreams import Dreams
 from treadle.sdk.embedding_models import EmbeddingModels
 from treadle.sdk.files import Files
 from treadle.sdk.identity import Keys, Tenants
 from treadle.sdk.jobs import Jobs
+from treadle.sdk.kits import Kits
 from treadle.sdk.observations import Observations
-from treadle.sdk.rules import Rules
 from treadle.sdk.primitives import Primitives
+from treadle.sdk.rules import Rules
 from treadle.sdk.schedules import Schedules
 from treadle.sdk.sources import Sources
 from treadle.sdk.spend import Spend
@@ -45,10 +47,12 @@ class Client:
         self.corpora = Corpora(self._transport)
         self.datasets = Datasets(self._transport)
         self.dead_letters = DeadLetters(self._transport)
+        self.dreams = Dreams(self._transport)
         self.embedding_models = EmbeddingModels(self._transport)
         self.files = Files(self._transport)
         self.jobs = Jobs(self._transport)
         self.keys = Keys(self._transport)
+        self.kits = Kits(self._transport)
         self.observations = Observations(self._transport)
         self.rules = Rules(self._transport)
         self.primitives = Primitives(self._transport)

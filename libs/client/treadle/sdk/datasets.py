@@ -10,6 +10,7 @@ from treadle.sdk.threads import Threads
 from treadle.sdk.transport import POLL_SECONDS, Transport, parse, segment
 from treadle_contracts.api import Dataset
 from treadle_contracts.problems import Problem
+from treadle_contracts.relationships import Relationship
 from treadle_contracts.values import Json, Page
 
 OnProgress = Callable[[int, int], None]
@@ -54,6 +55,10 @@ class Datasets:
     def rows(self, dataset_id: str, *, skip: int = 0) -> AsyncIterator[Json]:
         """In their stored order, fetching each page when it is reached."""
         return self._transport.items(f"/v1/datasets/{segment(dataset_id)}/rows", Page[Json], str(skip))
+
+    def relationships(self, dataset_id: str) -> AsyncIterator[Relationship]:
+        """The weightiest first."""
+        return self._transport.items(f"/v1/datasets/{segment(dataset_id)}/relationships", Page[Relationship])
 
     def list(self) -> AsyncIterator[Dataset]:
         """Newest first."""

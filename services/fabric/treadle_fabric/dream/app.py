@@ -72,7 +72,9 @@ class Dreamer:
 async def wire(service: Service) -> None:
     database = await Database.open(service, Path(__file__).parent.with_name("migrations"), schema_of="fabric")
     await (commands := Commands(service)).listen()
-    service.execute(TakeDreamStep, Dreamer(service, database, commands, Index(service, database)).take_step, slots=_SLOTS)
+    service.execute(
+        TakeDreamStep, Dreamer(service, database, commands, Index(service, database)).take_step, slots=_SLOTS
+    )
 
 
 def main() -> None:

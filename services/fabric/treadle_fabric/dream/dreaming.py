@@ -13,7 +13,6 @@ from treadle_contracts.values import Tagged
 from treadle_fabric.index import Index
 
 
-
 class Send(Protocol):
     async def __call__(self, thread: Thread, command: Tagged, *, user: str = ...) -> None:
         """Returns once the command is decided, or raises its refusal. By default it comes from the dream's own user.

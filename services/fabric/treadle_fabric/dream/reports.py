@@ -47,4 +47,6 @@ async def _apply(connection: AsyncConnection, entries: Sequence[Entry[DreamCommi
             report = reported(report, recorded)
         if report and report != before:
             row = insert(DREAMS).values(tenant=tenant, id=report.id, position=position, report=report)
-            await connection.execute(row.on_conflict_do_update(index_elements=["tenant", "id"], set_={"report": report}))
+            await connection.execute(
+                row.on_conflict_do_update(index_elements=["tenant", "id"], set_={"report": report})
+            )

@@ -30,7 +30,7 @@ class Call(NamedTuple):
 
 
 def lessons(calls: Sequence[Call], real: Container[Endpoint]) -> list[Pattern]:
-    """`calls` are in their order. `real` endpoints have answered someone, so their names are not just a user's words."""
+    """`calls` are in their order. `real` endpoints have answered someone, so their names are no user's own words."""
     found = (*_mends(calls), *_joins(calls), *_endpoints(calls, real))
     return list({pattern.id: pattern for pattern in found}.values())
 

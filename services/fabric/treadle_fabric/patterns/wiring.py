@@ -39,7 +39,9 @@ def keep_patterns(fabric: Fabric) -> None:
     async def advise(recall: Recall) -> Recollection:
         hits = await fabric.index.search(recall.principal, [CORPUS], recall.text, MAX_KNOWN, fresh=False)
         near = (hit for hit in hits if hit.similarity >= FLOOR)
-        return Recollection(known=tuple(Known(shelf="patterns", id=h.id, text=h.text, score=h.similarity) for h in near))
+        return Recollection(
+            known=tuple(Known(shelf="patterns", id=h.id, text=h.text, score=h.similarity) for h in near)
+        )
 
     fabric.owner.host(PATTERN)
     Projection(service, fabric.database, name="patterns", kind="pattern", commit_type=PatternCommit, apply=shelve)

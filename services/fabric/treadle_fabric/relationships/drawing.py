@@ -65,10 +65,10 @@ async def _outdated(dreaming: Dreaming) -> dict[str, str]:
     connection, tenant = dreaming.connection, dreaming.tenant
     tally = func.concat_ws(" ", func.count(), func.sum(ENTRIES.c.changed_position))
     tallies = select(_AUDIENCE, tally).where(_datasets(tenant)).group_by(_AUDIENCE)
-    datasets: dict[str, str] = {audience: sums for audience, sums in await connection.execute(tallies)}
+    datasets: dict[str, str] = dict((await connection.execute(tallies)).all())
     tally = func.concat_ws(" ", func.count(), func.sum(CALLS.c.position))
     tallies = select(CALLS.c.user, tally).where(_calls(tenant)).group_by(CALLS.c.user)
-    calls: dict[str, str] = {user: sums for user, sums in await connection.execute(tallies)}
+    calls: dict[str, str] = dict((await connection.execute(tallies)).all())
     calls[TENANT] = digest(*sorted(calls.values())) if TENANT in datasets else ""
     bases = await connection.execute(select(GRAPHS.c.audience, GRAPHS.c.basis).filter_by(tenant=tenant))
     drawn = {row.audience: row.basis for row in bases}

@@ -1,4 +1,4 @@
-"""An edge's strength is its amount of evidence. One conversation, or one column name that two tables alone have, is 1."""
+"""An edge's strength is its evidence. One conversation, or a column name that only two tables have, is 1."""
 
 import math
 from collections import Counter

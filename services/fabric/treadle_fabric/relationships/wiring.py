@@ -1,6 +1,6 @@
 """Keeps the graph, and answers for it to people and to models."""
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 from sqlalchemy import select
 from sqlalchemy.ext.asyncio import AsyncConnection
 

@@ -15,6 +15,7 @@ Capability = Literal[
     "catalog.read", "catalog.write",
     "corpora.read", "corpora.write",
     "observations.read", "observations.write", "rules.read", "rules.write", "rules.admin",
+    "dreams.read", "dreams.run",
 ]  # fmt: skip
 
 _VIEWER: tuple[Capability, ...] = (
@@ -48,6 +49,16 @@ _MEMBER: tuple[Capability, ...] = (
 CAPABILITIES: dict[Role, tuple[Capability, ...]] = {
     "viewer": _VIEWER,
     "member": _MEMBER,
-    "admin": (*_MEMBER, "rules.admin", "keys.create", "sources.write", "tools.register", "mcp.read", "usage.read_tenant"),
+    "admin": (
+        *_MEMBER,
+        "rules.admin",
+        "keys.create",
+        "sources.write",
+        "tools.register",
+        "mcp.read",
+        "dreams.read",
+        "dreams.run",
+        "usage.read_tenant",
+    ),
 }
 EVERY_CAPABILITY: tuple[Capability, ...] = get_args(Capability)

@@ -10,11 +10,13 @@ from treadle.cli.commands import (
     corpora,
     datasets,
     dead,
+    dream,
     files,
     jobs,
+    kits,
     observations,
-    rules,
     primitives,
+    rules,
     schedules,
     sources,
     spend,
@@ -48,8 +50,13 @@ def add_client_commands(app: Typer) -> None:
     )  # fmt: skip
     _add_group(app, "datasets", "See your tables.", datasets.list_, datasets.show)
     _add_group(app, "dead", "Retry what kept failing.", dead.list_, dead.show, dead.retry, dead.discard)
+    _add_group(app, "dream", "Have the fabric learn now.", dream.run, dream.list_, dream.show)
     _add_group(app, "files", "Find and share what tools made.", files.list_, files.link)
     _add_group(app, "jobs", "Run long tool calls.", jobs.submit, jobs.list_, jobs.show, jobs.wait, jobs.cancel)
+    _add_group(
+        app, "kits", "Group datasets.",
+        kits.create, kits.list_, kits.show, kits.add, kits.remove, kits.rename, kits.pin, kits.unpin, kits.delete,
+    )  # fmt: skip
     _add_group(
         app, "observations", "See and delete what Treadle has noticed about you.",
         observations.list_, observations.show, observations.delete,

@@ -1,0 +1,1 @@
+"""Starting dreams, and reading their reports."""

@@ -1,0 +1,1 @@
+"""Kits: groups of datasets."""

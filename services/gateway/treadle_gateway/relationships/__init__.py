@@ -1,0 +1,1 @@
+"""How datasets bear on each other."""
