@@ -6,13 +6,14 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from treadle_contracts.effects import Done, Failed, Work
+from treadle_contracts.entries import EntryCommand, EntryEvent, EntryType
 from treadle_contracts.identity import Principal
+from treadle_contracts.intelligence import Intelligence
 from treadle_contracts.lineage import Lineage
 from treadle_contracts.queries import Query
-from treadle_contracts.threads import Commit, Thread
+from treadle_contracts.threads import CommandRefused, Commit, Thread
 from treadle_contracts.values import Blob, Json, Page, Tagged, Value
 
-EntryType = Literal["upload", "derived", "materialized"]
 TableName = Annotated[str, Field(pattern=r"^[a-z_][a-z0-9_]{0,62}$")]
 
 
@@ -96,6 +97,8 @@ class KeepDataset(Tagged):
     table: Table
     lineage: Lineage
     snapshot: Snapshot | None = None
+    workflow_output: bool = False
+    """It is what a workflow was run for, and so is durable."""
 
 
 class RenameTable(Tagged):
@@ -157,6 +160,8 @@ class DatasetKept(Tagged):
     table: Table
     lineage: Lineage
     snapshot: Snapshot | None = None
+    owner: str
+    entry_type: EntryType
 
 
 class TableRenamed(Tagged):
@@ -177,12 +182,68 @@ class DatasetOffered(Tagged):
     effect: int
 
 
+class StudyRequested(Tagged):
+    type: Literal["study_requested"] = "study_requested"
+
+
+class StudyTable(Work):
+    type: Literal["study_table"] = "study_table"
+    table: Table
+
+    def service(self, thread: Thread) -> str:
+        return "tools"
+
+
+class TableStudied(Tagged):
+    type: Literal["table_studied"] = "table_studied"
+    intelligence: Intelligence
+
+
+class FindDomain(Work):
+    type: Literal["find_domain"] = "find_domain"
+    name: str
+    text: str
+
+
+class DomainFound(Tagged):
+    type: Literal["domain_found"] = "domain_found"
+    domain: str | None
+
+
+class StudyFailed(Tagged):
+    type: Literal["study_failed"] = "study_failed"
+    message: str
+
+
+_Finding = TableStudied | DomainFound | StudyFailed
+"""Outcomes that are recorded as they come."""
+
 DatasetInput = Annotated[
-    AddDataset | AddTable | KeepDataset | RereadDataset | RenameTable | TableRead | TableUnreadable | Done | Failed,
+    AddDataset
+    | AddTable
+    | KeepDataset
+    | RereadDataset
+    | RenameTable
+    | TableRead
+    | TableUnreadable
+    | _Finding
+    | EntryCommand
+    | Done
+    | Failed,
     Field(discriminator="type"),
 ]
 DatasetEvent = Annotated[
-    DatasetUploaded | DatasetReady | TableFound | DatasetKept | TableRenamed | DatasetFailed | DatasetOffered,
+    DatasetUploaded
+    | DatasetReady
+    | TableFound
+    | DatasetKept
+    | TableRenamed
+    | DatasetFailed
+    | DatasetOffered
+    | StudyRequested
+    | _Finding
+    | EntryEvent
+    | CommandRefused,
     Field(discriminator="type"),
 ]
 DatasetCommit = Commit[DatasetInput, DatasetEvent]
@@ -194,6 +255,8 @@ class CatalogEntry(Value):
     filename: str
     status: Literal["reading", "ready", "failed"]
     created_at: datetime
+    owner: str = ""
+    shared: bool = False
     conversation_id: str | None = None
     table: Table | None = None
     other_ids: tuple[str, ...] = ()
@@ -204,7 +267,7 @@ class CatalogEntry(Value):
 
 
 class ListDatasets(Query[Page[CatalogEntry]]):
-    """The principal's own datasets, newest first."""
+    """The principal's own datasets and the shared ones, newest first. Of those with a `table_name`, their own lead."""
 
     service = "fabric"
     name = "list_datasets"

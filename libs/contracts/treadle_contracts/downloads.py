@@ -19,7 +19,7 @@ class RowPage(Page[Json]):
 
 
 class ReadRows(Query[RowPage]):
-    """Of one of the principal's own datasets, in their stored order."""
+    """Of a dataset that the principal can see, in their stored order."""
 
     service = "tools"
     name = "read_rows"
@@ -36,11 +36,13 @@ class File(Value):
     size: int
     sha256: str
     created_at: datetime
+    owner: str
+    shared: bool
     lineage: Lineage
 
     @classmethod
     def of(cls, entry: FileEntry) -> Self:
-        return cls.model_validate(dict(entry.file) | dict(entry.file.content) | {"created_at": entry.created_at})
+        return cls.model_validate(dict(entry.file) | dict(entry.file.content) | dict(entry))
 
 
 class Link(Value):

@@ -1,13 +1,15 @@
 """A file that a tool made: an export, a chart, a trained model."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
+from treadle_contracts.effects import Done, Failed
+from treadle_contracts.entries import EntryCommand, EntryEvent
 from treadle_contracts.lineage import Lineage
 from treadle_contracts.queries import Query
-from treadle_contracts.threads import Commit
+from treadle_contracts.threads import CommandRefused, Commit
 from treadle_contracts.values import Blob, Json, Page, Tagged, Value
 
 
@@ -29,18 +31,23 @@ class KeepFile(Tagged):
 class FileKept(Tagged):
     type: Literal["file_kept"] = "file_kept"
     file: StoredFile
+    owner: str
 
 
-FileCommit = Commit[KeepFile, FileKept]
+FileInput = Annotated[KeepFile | EntryCommand | Done | Failed, Field(discriminator="type")]
+FileEvent = Annotated[FileKept | EntryEvent | CommandRefused, Field(discriminator="type")]
+FileCommit = Commit[FileInput, FileEvent]
 
 
 class FileEntry(Value):
     file: StoredFile
     created_at: datetime
+    owner: str
+    shared: bool
 
 
 class ListFiles(Query[Page[FileEntry]]):
-    """The principal's own files, newest first."""
+    """The principal's own files and the shared ones, newest first."""
 
     service = "fabric"
     name = "list_files"

@@ -12,7 +12,7 @@ class ColumnInsight(Value):
     name: str
     role: Role
     distinct: int
-    """How many different values it has. In a large table, an estimate."""
+    """How many different values it has. In a large table, those of the sample or, for a key, of the first rows."""
     unique: bool = False
     """No value was seen twice."""
     signature: tuple[int, ...] = ()

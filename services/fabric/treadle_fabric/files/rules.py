@@ -1,25 +1,38 @@
-"""A file is kept once, and never changes."""
+"""A file is kept once, and its content never changes."""
 
-from dataclasses import dataclass
-
-from treadle_contracts.files import FileKept, KeepFile, StoredFile
+from treadle_contracts.effects import Done, Failed
+from treadle_contracts.entries import EntryPurged
+from treadle_contracts.files import FileEvent, FileInput, FileKept, KeepFile
 from treadle_contracts.kinds import Kind
 from treadle_contracts.threads import Input, Recorded
+from treadle_fabric.catalog.rules import Standing, decide_standing, evolve_standing
 
 
-@dataclass(frozen=True)
-class File:
-    stored: StoredFile | None = None
+def decide(file: Standing, received: Input[FileInput]) -> list[FileEvent]:
+    match received.body:
+        case _ if file.is_foreign(received):
+            return []
+        case KeepFile(file=stored):
+            assert received.principal
+            return [] if file.owner else [FileKept(file=stored, owner=received.principal.user)]
+        case Done() | Failed():
+            return [EntryPurged()] if file.purge and received.effect == file.purge else []
+        case command:
+            return [*decide_standing(file, received.id, command)]
 
 
-def decide(file: File, received: Input[KeepFile]) -> list[FileKept]:
-    return [] if file.stored else [FileKept(file=received.body.file)]
+def evolve(file: Standing, recorded: Recorded[FileEvent]) -> Standing:
+    if isinstance(event := recorded.data, FileKept):
+        return Standing(owner=event.owner, durable=True, sources=event.file.lineage.sources)
+    return evolve_standing(file, recorded.sequence, event)
 
 
-def evolve(_: File, recorded: Recorded[FileKept]) -> File:
-    return File(recorded.data.file)
-
-
-FILE = Kind[File, KeepFile, FileKept](
-    name="file", initial=File(), inputs=KeepFile, events=FileKept, decide=decide, evolve=evolve
+FILE = Kind[Standing, FileInput, FileEvent](
+    name="file",
+    initial=Standing(),
+    inputs=FileInput,
+    events=FileEvent,
+    decide=decide,
+    evolve=evolve,
+    pending=Standing.pending,
 )

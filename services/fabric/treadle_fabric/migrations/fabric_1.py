@@ -29,4 +29,10 @@ def upgrade() -> None:
         sa.Index("catalog_entries_by_name", "tenant", "name"),
         sa.Index("catalog_entries_by_change", "tenant", "changed_position"),
         sa.Index("catalog_entries_by_source", "sources", postgresql_using="gin"),
+        sa.Index("catalog_entries_passing", "tenant", postgresql_where=sa.text("NOT durable AND removed_at IS NULL")),
+    )
+    op.create_table(
+        "erased_conversations",
+        sa.Column("tenant", sa.Text, primary_key=True),
+        sa.Column("conversation_id", sa.Text, primary_key=True),
     )

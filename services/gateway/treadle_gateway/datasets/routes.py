@@ -11,9 +11,10 @@ from treadle_contracts.api import Dataset
 from treadle_contracts.conversations import ConversationCommit
 from treadle_contracts.conversations.events import DatasetAttached
 from treadle_contracts.datasets import CatalogEntry, DatasetCommit, ListDatasets, Table
-from treadle_contracts.problems import Refused, unavailable
+from treadle_contracts.problems import Refused
 from treadle_contracts.threads import Thread
 from treadle_contracts.values import Page
+from treadle_gateway.catalog.finding import visible
 from treadle_gateway.datasets.form import UploadForm
 from treadle_gateway.http.caller import Caller, Cursor, Limit, changes, reads
 from treadle_gateway.threads.viewer import Viewer
@@ -58,6 +59,7 @@ async def upload_dataset(
         filename=upload.filename,
         status="reading",
         created_at=command.at,
+        owner=caller.principal.user,
         conversation_id=fields.conversation_id,
     )
     with suppress(TimeoutError):
@@ -69,24 +71,25 @@ async def upload_dataset(
 
 @router.get("")
 async def list_datasets(caller: Reader, cursor: Cursor = 0, limit: Limit = 100) -> Page[Dataset]:
-    """The caller's own, newest first."""
+    """The caller's own and the shared ones, newest first."""
     page = await caller.gateway.service.ask(ListDatasets(principal=caller.principal, cursor=cursor, limit=limit))
     return Page(items=[Dataset.of(entry) for entry in page.items], next_cursor=page.next_cursor)
 
 
 @router.get("/{id}")
 async def get_dataset(id: str, caller: Reader) -> Dataset:
-    await caller.thread(id, "dataset")
-    entry = await _entry(caller, id)
-    others = [Dataset.of(await _entry(caller, other)) for other in entry.other_ids]
+    entry, others = await _entry(caller, id), list[Dataset]()
+    for other in entry.other_ids:
+        try:
+            others.append(Dataset.of(await _entry(caller, other)))
+        except Refused as refused:
+            if refused.problem.status != 404:  # One that was deleted is left out.
+                raise
     return Dataset.of(entry).model_copy(update={"others": tuple(others)})
 
 
 async def _entry(caller: Caller, id: str) -> CatalogEntry:
-    page = await caller.gateway.service.ask(ListDatasets(principal=caller.principal, id=id))
-    if not page.items:
-        raise unavailable("The upload is stored, and the fabric has not taken it yet")
-    return page.items[0]
+    return await visible(caller, "dataset", id, ListDatasets(principal=caller.principal, id=id))
 
 
 async def _once_ready(caller: Caller, entry: CatalogEntry, conversation: Thread | None) -> Dataset:

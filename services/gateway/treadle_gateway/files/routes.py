@@ -6,8 +6,8 @@ from fastapi.responses import StreamingResponse
 
 from treadle_contracts.downloads import File, Link
 from treadle_contracts.files import FileEntry, ListFiles
-from treadle_contracts.problems import unavailable
 from treadle_contracts.values import Page
+from treadle_gateway.catalog.finding import visible
 from treadle_gateway.files.headers import content_headers
 from treadle_gateway.gateway import Gateway
 from treadle_gateway.http.caller import Caller, Cursor, Guard, Limit, reads
@@ -31,7 +31,7 @@ class _KeyOrLink(Guard):
 
 @router.get("")
 async def list_files(caller: Reader, cursor: Cursor = 0, limit: Limit = 100) -> Page[File]:
-    """The caller's own, newest first."""
+    """The caller's own and the shared ones, newest first."""
     page = await caller.gateway.service.ask(ListFiles(principal=caller.principal, cursor=cursor, limit=limit))
     return Page(items=[File.of(entry) for entry in page.items], next_cursor=page.next_cursor)
 
@@ -56,7 +56,7 @@ async def get_file_link(
     id: str, caller: Reader, response: Response, seconds: Annotated[int, Query(ge=1, le=MAX_LINK_SECONDS)] = 3600
 ) -> Link:
     """An address that gives the content to anyone for `seconds`. Nothing is stored."""
-    await caller.thread(id, "file")
+    await _entry(caller, id)
     expires_at = (datetime.now(UTC) + timedelta(seconds=seconds)).replace(microsecond=0)
     signature = await caller.gateway.links.sign(caller.principal, id, expires_at)
     response.headers["Cache-Control"] = "no-store"
@@ -64,8 +64,4 @@ async def get_file_link(
 
 
 async def _entry(caller: Caller, id: str) -> FileEntry:
-    await caller.thread(id, "file")
-    page = await caller.gateway.service.ask(ListFiles(principal=caller.principal, id=id))
-    if not page.items:
-        raise unavailable("The file is stored, and the fabric has not taken it yet")
-    return page.items[0]
+    return await visible(caller, "file", id, ListFiles(principal=caller.principal, id=id))

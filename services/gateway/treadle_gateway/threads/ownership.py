@@ -43,6 +43,14 @@ class Ownership:
                 return thread
         raise not_found(kind or "thread")
 
+    async def is_waiting(self, principal: Principal, thread_id: str) -> bool:
+        """Whether the principal has begun this thread with a command that its service has not yet taken."""
+        thread = Thread(tenant=principal.tenant, id=thread_id)
+        first = await self._queued(thread) if thread.kind in OWNERS else None
+        return bool(
+            first and first.principal and first.principal.user == principal.user and not await self._logged(thread)
+        )
+
     async def _logged(self, thread: Thread) -> _Opener | None:
         stored = await self._service.streams.log.next(self._service.subjects.log(thread))
         return _FirstCommit.model_validate_json(stored.data).input if stored else None

@@ -35,7 +35,8 @@ async def _named(catalog: Catalog, name: str, context: ToolContext) -> StoredFil
         page = await catalog.service.ask(
             ListFiles(principal=context.principal, media_type=MEDIA_TYPE, cursor=cursor, limit=10)
         )
-        for file in (entry.file for entry in page.items if entry.file.lineage.tool == TRAIN_MODEL):
+        own = (entry.file for entry in page.items if entry.owner == context.principal.user)  # A shared one goes by id.
+        for file in (file for file in own if file.lineage.tool == TRAIN_MODEL):
             names.append(file.filename.removesuffix(SUFFIX))
             if names[-1].casefold() == name.casefold():
                 return file

@@ -97,5 +97,8 @@ class SourceTools:
         context.warnings.clear()  # That the table is stale.
         if not entry or not (snapshot := entry.snapshot):
             return Hint(hint_kind="schema", message="Only a table that call_source saved can be refreshed.")
+        if entry.owner != context.principal.user:
+            message = "Only its owner can refresh a shared snapshot. call_source fetches one of your own."
+            return Hint(hint_kind="fetch", message=message)
         source = await self.roster.named(context.principal.tenant, snapshot.source)
         return await self.snapshots.take(source, snapshot.endpoint, snapshot.parameters, context, refreshing=entry.id)

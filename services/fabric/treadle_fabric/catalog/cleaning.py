@@ -1,0 +1,75 @@
+"""Removes the non-durable entries of conversations that have gone cold or were erased."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from sqlalchemy import ColumnElement, Select, TableClause, Text, column, exists, select, table
+from sqlalchemy.dialects.postgresql import array, insert
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from treadle_contracts.conversations import ConversationCommit
+from treadle_contracts.conversations.events import ConversationErased
+from treadle_contracts.entries import RemovalCause, RemoveEntry
+from treadle_contracts.identity import Principal
+from treadle_contracts.threads import Input, Thread
+from treadle_contracts.values import digest
+from treadle_fabric.activity.tables import CALLS, TURNS
+from treadle_fabric.catalog.entries import ENTRIES
+from treadle_fabric.catalog.reading import Catalog
+from treadle_runtime.log import Entry
+from treadle_runtime.service import Service
+
+ERASED = table("erased_conversations", column("tenant", Text), column("conversation_id", Text))
+_BATCH = 200
+
+
+async def note_erasures(connection: AsyncConnection, entries: Sequence[Entry[ConversationCommit]]) -> None:
+    for _, commit in entries:
+        if any(isinstance(recorded.data, ConversationErased) for recorded in commit.events):
+            erased = insert(ERASED).values(tenant=commit.input.thread.tenant, conversation_id=commit.input.thread.id)
+            await connection.execute(erased.on_conflict_do_nothing())
+
+
+@dataclass(frozen=True)
+class Cleaner:
+    service: Service
+    catalog: Catalog
+
+    async def clean(self) -> None:
+        """Replicas may all do this at once, since each gives a removal the same id."""
+        now = datetime.now(UTC)
+        unwanted = self._unwanted(now - timedelta(seconds=self.service.settings.conversation_cold_seconds))
+        async with self.catalog.database.transaction() as connection:
+            if not (await connection.execute(unwanted.limit(1))).first():
+                return
+        await self.catalog.catch_up()  # During a rebuild, what would save an entry may not have been read yet.
+        async with self.catalog.database.transaction() as connection:
+            rows = (await connection.execute(unwanted.limit(_BATCH))).all()
+        for row in rows:
+            cause: RemovalCause = "conversation_erased" if row.erased else "conversation_cold"
+            removal = Input(
+                id=f"clean_{digest(row.id, str(row.changed_position))}",
+                thread=Thread(tenant=row.tenant, id=row.id),
+                at=now,
+                principal=Principal(tenant=row.tenant, user=row.owner),
+                body=RemoveEntry(cause=cause),
+            )
+            await self.service.queues.send(removal)
+
+    def _unwanted(self, since: datetime) -> Select[Any]:
+        entry = ENTRIES.c
+        erased = exists().where(_of_its_conversation(ERASED))
+        active = [exists().where(_of_its_conversation(rows), rows.c.at >= since) for rows in (TURNS, CALLS)]
+        cold = (entry.created_at < since) & ~active[0] & ~active[1]
+        used = exists().where(
+            CALLS.c.tenant == entry.tenant, CALLS.c.at >= since, CALLS.c.dataset_ids.contains(array([entry.id]))
+        )
+        found = select(entry.tenant, entry.id, entry.owner, entry.changed_position, erased.label("erased"))
+        spared = (entry.durable, entry.shared, used, *self.catalog.keepers)
+        return found.where(entry.removed_at.is_(None), erased | cold, *(~reason for reason in spared))
+
+
+def _of_its_conversation(rows: TableClause) -> ColumnElement[bool]:
+    return (rows.c.tenant == ENTRIES.c.tenant) & (rows.c.conversation_id == ENTRIES.c.conversation_id)
