@@ -109,17 +109,6 @@ async def test_a_tool_is_repaired_reviewed_registered_and_held_to_its_contract(p
     assert (lossy["err_kind"], "postcondition" in lossy["message"]) == ("internal", True)
 
 
-async def test_an_admin_reads_and_registers_a_candidate_at_the_terminal(api, admin, model, tmp_path):
-    id = await candidate(api, model, FAHRENHEIT)
-    async with Command(tmp_path, TREADLE_URL=admin.url, TREADLE_API_KEY=admin.key) as treadle:
-        assert FAHRENHEIT["code"] in (await treadle("primitives", "candidate", id)).out
-        assert "pinned as warmth-v1" in (await treadle("primitives", "register", id, "--name", "warmth")).out
-        asked = (("show", "warmth"), ("search", "temperature"))
-        described, found = await asyncio.gather(*(treadle("primitives", *each) for each in asked))
-    assert "approved_by" in described.out
-    assert "warmth" in found.out
-
-
 async def test_failures_are_classified_and_the_steps_bound_the_loop(api, admin, model):
     faults = {
         "assertion": "assert run(100) == 0",
@@ -172,7 +161,7 @@ async def test_a_model_never_registers_by_itself(api, admin, model):
     assert (await api.call("to_fahrenheit", celsius=100))["data"] == {"degrees": 212}
 
 
-async def test_versions_stay_callable_are_found_by_meaning_and_retire(platform, admin, model):
+async def test_versions_stay_callable_are_found_by_meaning_and_retire(platform, admin, model, tmp_path):
     await admin.call("register_tool", candidate=await candidate(admin, model, FAHRENHEIT))
     await admin.call("register_tool", candidate=await candidate(admin, model, TOTALS))
     as_rows = {
@@ -184,7 +173,13 @@ async def test_versions_stay_callable_are_found_by_meaning_and_retire(platform, 
     second = await candidate(admin, model, FAHRENHEIT | as_rows)
     assert prompt_of(model.requests[-2])["similar_tools"][0]["code"] == FAHRENHEIT["code"]
     assert "new_version" in (await admin.call("register_tool", candidate=second))["message"]
-    assert (await admin.call("register_tool", candidate=second, new_version=True))["data"]["version"] == 2
+    async with Command(tmp_path, TREADLE_URL=admin.url, TREADLE_API_KEY=admin.key) as treadle:
+        assert "pinned as to_fahrenheit-v2" in (await treadle("primitives", "register", second, "--new-version")).out
+        thread = (await admin.get("/v1/primitives/to_fahrenheit"))["id"]
+        described, replayed = await asyncio.gather(
+            treadle("primitives", "show", "to_fahrenheit"), treadle("replay", thread, "--check")
+        )
+    assert (as_rows["code"] in described.out, replayed.status) == (True, 0), replayed
     assert (await admin.call("to_fahrenheit", celsius=0))["rows"] == [{"f": 32}]
 
     pinned = [Reply(calls=[Call("to_fahrenheit-v1", {"celsius": 0})]), Reply("Done.")]

@@ -13,7 +13,7 @@ _SPECS = ("bubblewrap==0.11.1",)
 def bubblewrap() -> Path | None:
     """None where it cannot be had. The stack then runs without the code tools, unless PATH has a bubblewrap."""
     if sys.platform != "linux":
-        say("The tools analyze_data and bash are withheld, since their sandbox needs Linux.")
+        say("The tools that run code are withheld, since their sandbox needs Linux.")
         return None
     try:
         return installed("bubblewrap", _SPECS, otherwise="install bubblewrap yourself, to use the code tools") / "bwrap"

@@ -1,6 +1,7 @@
 """The data of each type of card. A module here defines a few, and `CARDS` lists them all."""
 
 from treadle_contracts.cards.base import CardData
+from treadle_contracts.cards.building import ToolCandidate, ToolRegistration, ToolReview
 from treadle_contracts.cards.code import CodeRun
 from treadle_contracts.cards.conversation import ApprovalCard, DatasetCard, PlanCard, ReviewCard
 from treadle_contracts.cards.figures import Chart, MapDisplay
@@ -18,6 +19,9 @@ CARDS: tuple[type[CardData], ...] = (
     ShapExplanation,
     TrainingResults,
     CodeRun,
+    ToolCandidate,
+    ToolReview,
+    ToolRegistration,
     FileDownload,
     DataProfile,
     Chart,

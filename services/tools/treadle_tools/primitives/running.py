@@ -2,12 +2,11 @@
 
 import asyncio
 import json
-import sys
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 from pydantic import Field
@@ -22,14 +21,10 @@ from treadle_tools.fitting import Output, fit
 from treadle_tools.results import result_of_rows, sample_of
 from treadle_tools.sandbox.program import Program
 from treadle_tools.sandbox.reports import RESULTS, Short, read_report, rewrite_table
-from treadle_tools.sandbox.workbench import GUEST, STORING_SECONDS, Workbench
+from treadle_tools.sandbox.workbench import STORING_SECONDS, Workbench, guest_command
 from treadle_tools.sql.selector import Selector
 from treadle_tools.workers.bounded import Bounded
 
-_START = (
-    f"__import__('sys').path.append('{PurePosixPath(GUEST).parent}'); "
-    "__import__('treadle_guest.primitive').primitive.main()"
-)
 _CALLERS_MISTAKES = {"input_schema", "precondition", "exception", "assertion"}
 
 
@@ -103,7 +98,7 @@ class Runner:
         }
         # With a fixed seed, a set has one order, and so the same code gives the same result.
         program = Program(
-            command=(sys.executable, "-Pc", _START), environment={"PYTHONHASHSEED": "0"}, workspaces={RESULTS: None}
+            command=guest_command("primitive"), environment={"PYTHONHASHSEED": "0"}, workspaces={RESULTS: None}
         )
         async with workbench.given({"primitive.json": json.dumps(task)}) as given:
             for table in tables.values():

@@ -2,11 +2,10 @@
 
 import asyncio
 import json
-import sys
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from pydantic import BaseModel
 
@@ -18,18 +17,11 @@ from treadle_runtime.tools import Hinted, Tool, ToolContext
 from treadle_tools.results import sample_of
 from treadle_tools.sandbox.program import Program, with_output
 from treadle_tools.sandbox.reports import MAX_TABLES, RESULTS, Failure, Report, read_report, rewrite_table
-from treadle_tools.sandbox.workbench import GUEST, STORING_SECONDS, Workbench
+from treadle_tools.sandbox.workbench import STORING_SECONDS, Workbench, guest_command
 from treadle_tools.sql.selector import Selector
 from treadle_tools.workers.bounded import Bounded
 
 MAX_LOOKUPS = 200
-
-# Looking for garbage while pandas is imported would add half again to the start.
-_START = (
-    "__import__('gc').disable(); "
-    f"__import__('sys').path.append('{PurePosixPath(GUEST).parent}'); "
-    "__import__('treadle_guest.analysis').analysis.main()"
-)
 
 
 class AnalysisArguments(BaseModel):
@@ -92,7 +84,7 @@ class Analysis:
         async with AsyncExitStack() as stack:
             given = await stack.enter_async_context(workbench.given({"analysis.json": json.dumps(task)}))
             lender = _Lender(workbench, context, given)
-            program = Program(command=(sys.executable, "-Pc", _START), workspaces={RESULTS: None}, answer=lender.answer)
+            program = Program(command=guest_command("analysis"), workspaces={RESULTS: None}, answer=lender.answer)
             ended = await stack.enter_async_context(workbench.run(program, given, context))
             results, sources = ended.checkouts[RESULTS].folder, tuple(lender.lent.values())
             if not (report := await asyncio.to_thread(read_report, results, Report)):

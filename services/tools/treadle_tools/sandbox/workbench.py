@@ -2,10 +2,11 @@
 
 import asyncio
 import mimetypes
+import sys
 from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from treadle_contracts.cards.files import FileDownload
 from treadle_contracts.datasets import Table
@@ -24,6 +25,16 @@ OUTPUTS = "outputs/"
 MAX_DOWNLOADS = 20
 STORING_SECONDS = 600
 """What a call may take beyond its code's own limit, to wait for a sandbox and to fetch and store files."""
+
+
+def guest_command(module: str) -> tuple[str, ...]:
+    """Runs its `main`, which turns collection on again. Looking for garbage during imports adds half to a start."""
+    start = (
+        "__import__('gc').disable(); "
+        f"__import__('sys').path.append('{PurePosixPath(GUEST).parent}'); "
+        f"__import__('treadle_guest.{module}').{module}.main()"
+    )
+    return sys.executable, "-Pc", start
 
 
 @dataclass(frozen=True, kw_only=True)

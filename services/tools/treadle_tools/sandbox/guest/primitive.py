@@ -1,5 +1,6 @@
 """Runs a built tool under its contract, and its tests if there are any. Leaves what it found in /run/results."""
 
+import gc
 import inspect
 import json
 import os
@@ -164,6 +165,8 @@ def _classify(error: BaseException) -> str:
 
 
 def main() -> None:
+    gc.freeze()
+    gc.enable()
     process, task = os.getpid(), json.loads(Path("/run/call/primitive.json").read_bytes())
     tables = {name: read_frame(Path(path)) for name, path in task["paths"].items()}
     primitive = Primitive(task["contract"], task["code"])

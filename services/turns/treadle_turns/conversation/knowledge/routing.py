@@ -83,7 +83,7 @@ def _fits(action: Action, config: TurnConfig, delegate: bool) -> bool:
 
 
 def _may_call(name: str, config: TurnConfig) -> bool:
-    if not (spec := config.tool(name)) or spec.withheld or config.permission(name) == "deny":
+    if not (spec := config.tool(name)) or not spec.shown or config.permission(name) == "deny":
         return False
     narrowed = (skill.allowed_tools for skill in config.skills if skill.always_on and skill.allowed_tools is not None)
     return all(any(fnmatchcase(name, pattern) for pattern in allowed) for allowed in narrowed)

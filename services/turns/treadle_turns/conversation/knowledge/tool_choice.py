@@ -13,7 +13,7 @@ def to_choose_from(config: TurnConfig) -> tuple[str, ...]:
     """None if all can be shown, or if the model is one that is shown only the basic ones."""
     if len(config.tools) <= config.limits.shown_tools or config.constrained:
         return ()
-    offered = [tool for tool in config.tools if not tool.withheld]
+    offered = [tool for tool in config.tools if tool.shown]
     return tuple(tool.name for tool in offered if not _fixed(tool)) if len(offered) > config.limits.shown_tools else ()
 
 
@@ -24,13 +24,13 @@ def choose(
     if not (open_to_choice := to_choose_from(config)):
         return ()
     wanted, known = (*urged, *ranked[:MOST_RELEVANT], *used, *before, *ranked), set(open_to_choice)
-    room = _size(config) - sum(_fixed(tool) for tool in config.tools if not tool.withheld)
+    room = _size(config) - sum(_fixed(tool) for tool in config.tools if tool.shown)
     return tuple(name for name in dict.fromkeys(wanted) if name in known)[: max(room, 0)]
 
 
 def shown(config: TurnConfig, chosen: Sequence[str]) -> tuple[ToolSpec, ...]:
     """In the registry's order, so that the same choice is always the same prompt."""
-    offered = tuple(tool for tool in config.tools if not tool.withheld)
+    offered = tuple(tool for tool in config.tools if tool.shown)
     if len(offered) <= config.limits.shown_tools:
         return offered
     first = sorted(offered, key=lambda tool: (not _fixed(tool), tool.name not in chosen))[: _size(config)]
@@ -44,5 +44,5 @@ def _fixed(tool: ToolSpec) -> bool:
 
 
 def _size(config: TurnConfig) -> int:
-    fixed = sum(_fixed(tool) for tool in config.tools if not tool.withheld)
+    fixed = sum(_fixed(tool) for tool in config.tools if tool.shown)
     return min(max(config.limits.shown_tools, fixed + MOST_RELEVANT), MAX_SHOWN_TOOLS)
