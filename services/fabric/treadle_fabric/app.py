@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from treadle_fabric.activity.projection import Activity
-from treadle_fabric.catalog.reading import Catalog
 from treadle_fabric.catalog.wiring import keep_catalog
 from treadle_fabric.corpora.wiring import keep_corpora
 from treadle_fabric.dream.wiring import keep_dreams
@@ -35,7 +34,6 @@ async def wire(service: Service) -> None:
         commands=commands,
         activity=Activity(service, database),
         index=index,
-        catalog=Catalog(database, index),
     )
     keep_catalog(fabric)
     keep_corpora(fabric)

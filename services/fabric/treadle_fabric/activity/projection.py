@@ -66,7 +66,9 @@ def _added(recorded: Recorded[ConversationEvent]) -> Iterator[tuple[TableClause,
             who = {"user": principal.user, "region": principal.region}
             yield TURNS, when | who | {"turn_id": turn_id, "text": event.text[:MAX_CHARACTERS]}
         case events.ToolCallRequested(call_id=call_id, principal=principal):
-            arguments = {name: value for name, value in event.arguments.items() if len(str(value)) <= MAX_CHARACTERS}
+            # What a routing rule filled in was nobody's choice, and would be evidence for that same rule.
+            chosen = ((name, value) for name, value in event.arguments.items() if name not in event.defaulted)
+            arguments = {name: value for name, value in chosen if len(str(value)) <= MAX_CHARACTERS}
             call = {"call_id": call_id, "turn_id": event.turn_id, "tool": event.name, "arguments": arguments}
             yield CALLS, when | call | {"user": principal.user}
 

@@ -1,0 +1,1 @@
+"""What the fabric has noticed about how each user works. Only that user, and their prompts, ever see it."""

@@ -1,0 +1,38 @@
+"""Wires observations."""
+
+from treadle_contracts.knowledge import Recall, Recollection
+from treadle_contracts.observations import ListObservations, Observation, ObservationCommit
+from treadle_contracts.values import Page
+from treadle_fabric.fabric import Fabric
+from treadle_fabric.observations.courier import Courier
+from treadle_fabric.observations.projection import SIGNALS, apply, page
+from treadle_fabric.observations.signals import CANDIDATES, signals
+from treadle_fabric.observations.tool import remember_tool
+from treadle_fabric.observations.watching import watch
+from treadle_runtime.projections import FOLLOW_SECONDS, Projection
+
+
+def keep_observations(fabric: Fabric) -> None:
+    service, database = fabric.service, fabric.database
+    projection = Projection(
+        service, database, name="observations", kind="observation", commit_type=ObservationCommit, apply=apply
+    )
+    courier = Courier(fabric, projection)
+
+    async def list_observations(query: ListObservations) -> Page[Observation]:
+        await courier.settle(query.principal)
+        async with database.transaction() as connection:
+            return await page(connection, query)
+
+    async def recall_signals(recall: Recall) -> Recollection:
+        await courier.settle(recall.principal)
+        hits = await fabric.index.search(recall.principal, [SIGNALS], recall.text, CANDIDATES)
+        return Recollection(known=signals(hits))
+
+    fabric.activity.followers.append(watch)
+    fabric.advisers.append(recall_signals)
+    fabric.tools.append(remember_tool())
+    database.projections["sightings"] = courier.settle  # So that a dream, too, begins with none on its way.
+    service.repeat(courier.deliver, every=FOLLOW_SECONDS)
+    service.upkeep(courier.retract)
+    service.answer(ListObservations, list_observations)
