@@ -116,12 +116,17 @@ async def test_classify_reads_a_document_by_its_id(platform, owner, model):
 async def test_a_corpus_is_private_until_it_is_shared_and_then_only_read(platform, owner, model):
     colleague, stranger = await platform.member(owner.tenant), await platform.member()
     search, model.script = (f"{owner.corpus}/search", {"query": "leave"}), lambda _: Reply("25 days.")
+
+    async def catalogued():
+        return len(await colleague.all("/v1/catalog", type="document")) == 3 * shared
+
     for shared in (False, True, False):
         assert await change(owner, "PATCH", owner.corpus, {"shared": shared}) == 204
         await colleague.post(*search, expect=200 if shared else 404)
         await stranger.post(*search, expect=404)
         assert len(await colleague.all("/v1/corpora")) == shared
         assert bool((await colleague.call("search_documents", query="leave"))["rows"]) == shared
+        await eventually(catalogued)
         for path in (owner.corpus, f"{owner.corpus}/documents/{owner.menu['id']}"):
             assert await change(colleague, "DELETE", path) == 404
 
@@ -138,6 +143,8 @@ async def test_erasing_leaves_nothing_but_blobs_for_the_collector(platform, api)
     assert await change(api, "DELETE", corpus) == 204
     for path in (corpus, f"/v1/threads/{first['id']}/events", f"/v1/threads/{second['id']}/events"):
         await api.get(path, expect=404)
+
+    assert await api.all("/v1/catalog") == []
 
     async def gone():
         return await places_holding(platform, alone) | await places_holding(platform, with_corpus) <= {"blobs"}

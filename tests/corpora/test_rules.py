@@ -1,16 +1,19 @@
-"""Erasing a corpus reaches every document, whatever the order of things."""
+"""Sharing or erasing a corpus reaches every document, whatever the order of things."""
 
 from datetime import UTC, datetime
 
 from treadle_contracts.corpora import CreateCorpus, EnrolDocument, EraseCorpus
+from treadle_contracts.documents import AddDocument, DocumentFile, ShareDocument
 from treadle_contracts.effects import Done, Send
 from treadle_contracts.identity import Principal
 from treadle_contracts.kinds import Folded
 from treadle_contracts.threads import Thread
-from treadle_fabric.corpora.corpus_rules import CORPUS, DISMISSED_AT_ONCE
+from treadle_contracts.values import Blob
+from treadle_fabric.corpora.corpus_rules import CORPUS, NOTICES_AT_ONCE
+from treadle_fabric.corpora.document_rules import DOCUMENT
 
 
-def test_a_purged_corpus_dismisses_a_few_documents_at_a_time_and_a_latecomer_too():
+def test_a_purged_corpus_tells_a_few_documents_at_a_time_and_a_latecomer_too():
     folded, log = Folded(CORPUS.initial), []
 
     def take(body, effect=None):
@@ -28,8 +31,26 @@ def test_a_purged_corpus_dismisses_a_few_documents_at_a_time_and_a_latecomer_too
 
     told = []
     while pending := CORPUS.pending(folded.state):
-        assert len(pending) <= DISMISSED_AT_ONCE + 2
+        assert len(pending) <= NOTICES_AT_ONCE + 2
         sequence, work = next(iter(pending.items()))
         told += [work.command.thread.id] if isinstance(work, Send) else []
         take(Done(), sequence)
     assert sorted(told) == sorted([*ids, "document_late"])
+
+
+def test_a_notice_that_was_overtaken_does_not_share_a_document_again():
+    file = DocumentFile(filename="a.txt", content=Blob(sha256="", size=0))
+    commands = (
+        AddDocument(corpus_id="c", file=file),
+        ShareDocument(shared=False, as_of=9),
+        ShareDocument(shared=True, as_of=5),
+    )
+    folded, sender = (
+        Folded(DOCUMENT.initial),
+        {"thread": Thread.derive("t", "document"), "principal": Principal(tenant="t", user="u")},
+    )
+    for number, body in enumerate(commands):
+        folded, commit = DOCUMENT.step(
+            folded, DOCUMENT.input_type(id=str(number), at=datetime.now(UTC), body=body, **sender)
+        )
+    assert commit.events[0].data.shared is False

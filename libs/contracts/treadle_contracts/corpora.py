@@ -62,10 +62,10 @@ class CorpusErased(Tagged):
     document_ids: tuple[str, ...]
 
 
-class DismissalAsked(Tagged):
-    """The document is to be told to erase itself."""
+class NoticeAsked(Tagged):
+    """The document is to be told how its corpus stands: erased, shared or private."""
 
-    type: Literal["dismissal_asked"] = "dismissal_asked"
+    type: Literal["notice_asked"] = "notice_asked"
     document_id: str
 
 
@@ -73,7 +73,7 @@ CorpusInput = Annotated[
     CreateCorpus | ShareCorpus | EnrolDocument | EraseCorpus | Done | Failed, Field(discriminator="type")
 ]
 CorpusEvent = Annotated[
-    CorpusCreated | CorpusShared | DocumentEnrolled | CorpusErased | DismissalAsked | ErrandDone | CommandRefused,
+    CorpusCreated | CorpusShared | DocumentEnrolled | CorpusErased | NoticeAsked | ErrandDone | CommandRefused,
     Field(discriminator="type"),
 ]
 CorpusCommit = Commit[CorpusInput, CorpusEvent]

@@ -55,6 +55,15 @@ class AddDocument(Tagged):
     file: DocumentFile
 
 
+class ShareDocument(Tagged):
+    """From its corpus, for its entry in the catalog."""
+
+    type: Literal["share_document"] = "share_document"
+    shared: bool
+    as_of: int
+    """A sequence of the corpus's, since two of these may arrive in either order."""
+
+
 class EraseDocument(Tagged):
     type: Literal["erase_document"] = "erase_document"
 
@@ -95,6 +104,12 @@ class DocumentFailed(Tagged):
     error: DocumentError
 
 
+class DocumentShared(Tagged):
+    type: Literal["document_shared"] = "document_shared"
+    shared: bool
+    as_of: int
+
+
 class DocumentErased(Tagged):
     type: Literal["document_erased"] = "document_erased"
 
@@ -107,10 +122,18 @@ class ErrandDone(Tagged):
 
 
 DocumentInput = Annotated[
-    AddDocument | EraseDocument | DocumentRead | DocumentFailed | Done | Failed, Field(discriminator="type")
+    AddDocument | ShareDocument | EraseDocument | DocumentRead | DocumentFailed | Done | Failed,
+    Field(discriminator="type"),
 ]
 DocumentEvent = Annotated[
-    DocumentAdded | EnrolmentAsked | DocumentRead | DocumentFailed | DocumentErased | ErrandDone | CommandRefused,
+    DocumentAdded
+    | EnrolmentAsked
+    | DocumentRead
+    | DocumentFailed
+    | DocumentShared
+    | DocumentErased
+    | ErrandDone
+    | CommandRefused,
     Field(discriminator="type"),
 ]
 DocumentCommit = Commit[DocumentInput, DocumentEvent]

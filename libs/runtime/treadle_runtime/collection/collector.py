@@ -8,6 +8,7 @@ import logging
 from collections.abc import AsyncIterator
 from datetime import UTC, datetime, timedelta
 
+from nats.aio.msg import Msg
 from sqlalchemy import DateTime, Text, column, func, select, table
 from sqlalchemy.dialects.postgresql import insert
 
@@ -37,6 +38,7 @@ class Collector:
 
     def start(self) -> None:
         self._service.after_purge.append(self._hurry)
+        self._service.subscribe(self._service.subjects.purged("*"), self._hear)
         self._service.repeat(self._collect_due, every=self._service.settings.sweep_seconds)
 
     async def collect(self, tenant: str, now: datetime) -> None:
@@ -68,6 +70,11 @@ class Collector:
             waiting = list(await connection.scalars(due.order_by(COLLECTIONS.c.due_at)))
         for tenant in waiting:
             await self.collect(tenant, datetime.now(UTC))
+
+    async def _hear(self, message: Msg) -> None:
+        """Of another service's erasure. If this is missed, the next regular pass does the work."""
+        if message.subject != self._service.subjects.purged(self._service.name):
+            await self._hurry(Thread.model_validate_json(message.data))
 
     async def _hurry(self, erased: Thread) -> None:
         """Erasures that come close together share a pass."""

@@ -16,6 +16,7 @@ from treadle_contracts.values import Opaque
 @dataclass(frozen=True, kw_only=True)
 class Document:
     added: words.DocumentAdded | None = None
+    sharing: words.DocumentShared | None = None
     erased: bool = False
     awaiting: Mapping[int, words.ReadDocument | Send | Purge] = field(default_factory=dict)
 
@@ -29,6 +30,9 @@ def decide(document: Document, received: Input[DocumentInput]) -> list[DocumentE
                 document_id=received.thread.id, corpus_id=corpus_id, owner=received.principal, file=file
             )
             return [added, words.EnrolmentAsked()]
+        case words.ShareDocument(shared=shared, as_of=as_of) if document.added:
+            overtaken = document.sharing if document.sharing and document.sharing.as_of > as_of else None
+            return [overtaken or words.DocumentShared(shared=shared, as_of=as_of)]
         case words.EraseDocument() if not document.erased:
             return [words.DocumentErased()]
         case Failed(cause=cause, message=message):
@@ -65,6 +69,8 @@ def evolve(document: Document, recorded: Recorded[DocumentEvent]) -> Document:
             return replace(document, awaiting={**awaiting, recorded.sequence: Send(command=enrol)})
         case words.DocumentRead() | words.DocumentFailed():
             return replace(document, awaiting={at: work for at, work in awaiting.items() if isinstance(work, Send)})
+        case words.DocumentShared():
+            return replace(document, sharing=event)
         case words.ErrandDone(effect=done):
             return replace(document, awaiting={at: work for at, work in awaiting.items() if at != done})
         case words.DocumentErased():

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
-from sqlalchemy import Row, Select, func, select
+from sqlalchemy import Executable, Row, Select, func, select
 
 from treadle_contracts.corpora import Corpus, CorpusCommit, Excerpt, ListCorpora, SearchCorpus
 from treadle_contracts.documents import Document, DocumentCommit, DocumentContents, GetContents, ListDocuments
@@ -16,6 +16,8 @@ from treadle_fabric.corpora.tables import CORPORA, DOCUMENTS
 from treadle_fabric.fabric import Fabric
 from treadle_fabric.index import CannotEmbed, Hit
 from treadle_runtime.projections import Projection
+
+S = TypeVar("S", bound=Select[*tuple[Any, ...]])
 
 
 class Library:
@@ -93,7 +95,7 @@ def _visible(principal: Principal) -> Select[Any]:
     return select(CORPORA).filter_by(tenant=principal.tenant).where(allowed)
 
 
-def _within(found: Select[Any], principal: Principal, corpora: Collection[str]) -> Select[Any]:
+def _within(found: S, principal: Principal, corpora: Collection[str]) -> S:
     return found.where(DOCUMENTS.c.tenant == principal.tenant, DOCUMENTS.c.corpus_id.in_(corpora))
 
 
@@ -111,7 +113,7 @@ def _cursor(rows: Sequence[Row[Any]], limit: int) -> str | None:
     return str(rows[-2].position) if len(rows) > limit else None
 
 
-async def _rows(projection: Projection[Any], found: Select[Any]) -> Sequence[Row[Any]]:
+async def _rows(projection: Projection[Any], found: Executable) -> Sequence[Row[Any]]:
     async with projection.current() as connection:
         return (await connection.execute(found)).all()
 

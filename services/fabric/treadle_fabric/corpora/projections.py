@@ -14,11 +14,12 @@ from treadle_contracts.documents import (
     DocumentErased,
     DocumentFailed,
     DocumentRead,
+    DocumentShared,
     Passages,
 )
 from treadle_contracts.sources.events import SourceCommit, SourceDefined, SourceDeleted
 from treadle_fabric import index
-from treadle_fabric.catalog.entries import put_entry, remove_entry
+from treadle_fabric.catalog.entries import change_entry, put_entry, remove_entry
 from treadle_fabric.corpora.tables import CORPORA, DOCUMENTED_SOURCES, DOCUMENTS
 from treadle_runtime.blobs import Blobs
 from treadle_runtime.log import Entry
@@ -55,10 +56,12 @@ async def project_documents(
             case DocumentFailed(error=error):
                 for document in await connection.execute(change.values(error=error)):
                     await _catalog(connection, document, position)
+            case DocumentShared(shared=shared):
+                await change_entry(connection, **key, position=position, shared=shared)
             case DocumentErased():
                 for document in await connection.execute(DOCUMENTS.delete().filter_by(**key).returning(DOCUMENTS)):
                     await index.remove(connection, document.tenant, document.corpus_id, [document.id])
-                    await remove_entry(connection, **key, position=position, at=first.at)
+                await remove_entry(connection, **key, position=position, at=first.at)
 
 
 async def project_sources(connection: AsyncConnection, entries: Sequence[Entry[SourceCommit]]) -> None:

@@ -103,7 +103,8 @@ def _flow(parent: LexborNode) -> Iterator[str | Block]:
             case tag if tag in _INLINE.split():
                 yield from _flow(node)
             case _:
-                yield from list(_blocks(node)) or [" "]
+                yield " "
+                yield from _blocks(node)
 
 
 def _lays_out(grid: LexborNode) -> bool:
