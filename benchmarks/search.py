@@ -54,8 +54,8 @@ def report_search(chunks: int = CHUNKS) -> None:
     with scratch_folder() as folder, postgres(folder) as url, ScriptedModel() as model:
         rows = asyncio.run(_searches(url, model, chunks))
         rows.append(asyncio.run(_embedding(url)))
-    print_table(["Search", "Tenant's chunks", "Recall@10", "p50 ms", "p95 ms"], rows)
-    print(f"{QUERIES} queries a row, one at a time. Generated vectors of {DIMENSIONS} dimensions, in one graph.")
+    how = f"{QUERIES} queries a row, one at a time, of generated vectors of {DIMENSIONS} dimensions in one graph."
+    print_table(["Search", "Tenant's chunks", "Recall@10", "p50 ms", "p95 ms"], rows, how)
 
 
 async def _searches(url: str, model: ScriptedModel, chunks: int) -> list[list[str]]:

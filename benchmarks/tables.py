@@ -15,10 +15,12 @@ def spread(values: Sequence[float], digits: int = 1) -> str:
     return f"{middle} ({low} to {high})" if len(values) > 1 else middle
 
 
-def print_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+def print_table(
+    headings: Sequence[str], rows: Sequence[Sequence[str]], how: str = "Medians of the rounds, with their ranges."
+) -> None:
     table = Table(*headings, box=box.MARKDOWN)
     for row in rows:
         table.add_row(*row)
     Console(width=160).print(table)
     machine = f"{os.cpu_count()} cores, {platform.system()} {platform.machine()}, Python {platform.python_version()}"
-    print(f"Medians of the rounds, with their ranges. {machine}.")
+    print(f"{how} {machine}.")

@@ -54,6 +54,14 @@ async def test_words_find_what_the_vector_misses_and_are_never_syntax(fabric):
     assert len(await fabric.find("the & of", hybrid=True)) == 10
 
 
+async def test_a_word_that_is_common_in_one_corpus_still_counts_in_another(fabric):
+    await fabric.put(item("crowd", *(f"valve {n}" for n in range(300)), corpus="manuals"))
+    await fabric.put(item("near", "which part"), item("rare", "One valve leaks"))
+    assert await fabric.find("which valve", hybrid=True, limit=1) == ["rare"]
+    hits = await fabric.index.search(ANN, ["manuals"], "which valve", 1, hybrid=True)
+    assert hits[0].score == 1 / (searching.FUSION + 1)
+
+
 async def test_awkward_passages_stall_nothing(fabric):
     await fabric.put(
         item("odd", "nul \0 here", " ", "twice", "twice", " ".join(map(str, range(300_000)))), item("none")
@@ -89,8 +97,8 @@ async def test_a_small_tenant_among_a_large_ones_near_vectors_gets_its_whole_top
     await check(ANN, far)
     # Now both count as large and walk the graph, and on every connection the walk gives up early.
     monkeypatch.setattr("treadle_fabric.index.index.EXACT", 5)
-    plan = searching._plan
-    monkeypatch.setattr(searching, "_plan", lambda c, **options: plan(c, **options, **{"hnsw.max_scan_tuples": "1"}))
+    plan = searching.plan
+    monkeypatch.setattr(searching, "plan", lambda c, **options: plan(c, **options, **{"hnsw.max_scan_tuples": "1"}))
     await check(ANN, far)
     await check(Principal(tenant="large", user="ann"), near)
     async with fabric.database.transaction() as connection:

@@ -59,7 +59,7 @@ class Embedder:
         texts, key = [text.strip()[:MAX_CHARACTERS] or "." for text in texts], None
         try:
             key = self._model.secret and await self._secrets.of_platform(self._model.secret)
-            async with asyncio.timeout(TIMEOUT_SECONDS):
+            async with asyncio.timeout(TIMEOUT_SECONDS if self._in_process else None):  # A download may be slow.
                 library = await self._library()
             if self._in_process:
                 # One at a time, since on a CPU a batch gains nothing and pays for its padding.

@@ -12,7 +12,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from treadle_contracts.embeddings import EmbeddingModel, ListEmbeddingModels
 from treadle_contracts.identity import SYSTEM_TENANT, Principal
 from treadle_contracts.values import Page, storable
-from treadle_fabric.index import searching, spaces
+from treadle_fabric.index import searching, spaces, words
 from treadle_fabric.index.embedders import IN_PROCESS, MAX_CHARACTERS, Embedder, Model, Vectors
 from treadle_fabric.index.filling import BATCH, Filler
 from treadle_fabric.index.items import Hit, key_of
@@ -81,7 +81,7 @@ class Index:
             async with self._database.transaction() as connection:
                 wanted = max(limit, CANDIDATES) if hybrid else limit
                 best = await searching.nearest(connection, space, scope, vector, wanted, exactly=size <= EXACT)
-                scores = fuse(best, await searching.matching(connection, scope, query, wanted)) if hybrid else {}
+                scores = fuse(best, await words.matching(connection, scope, query, wanted)) if hybrid else {}
                 found = await searching.hits(connection, space, vector, list(scores or best)[:limit], scores)
                 if await spaces.serves(connection, space):
                     return found  # Otherwise another model took over meanwhile, and these vectors were dropped.

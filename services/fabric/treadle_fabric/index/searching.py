@@ -1,4 +1,4 @@
-"""The queries behind a search."""
+"""What a principal may find, the nearest of it by vector, and the fusion of rankings."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -15,9 +15,6 @@ from treadle_fabric.index.spaces import Space
 EXACT = 5000
 """Up to this many passages are compared one by one, which misses nothing and costs about as much as the graph."""
 BREADTH = 200
-COMMON = 500
-"""A word in more passages than this says little, and is left to the vectors."""
-MAX_WORDS = 24
 FUSION = 60
 
 
@@ -39,7 +36,7 @@ class Scope:
 async def size(connection: AsyncConnection, space: Space, scope: Scope) -> tuple[int, bool]:
     """How many passages, counted no further than past `EXACT`, and whether any may be pending."""
     some = f"SELECT pending FROM index_vectors WHERE model = {space.id} AND {scope.sql} LIMIT {EXACT + 1}"
-    await _plan(connection, enable_seqscan="off", enable_bitmapscan="off")
+    await plan(connection, enable_seqscan="off", enable_bitmapscan="off")
     counted = await connection.execute(text(f"SELECT count(*), bool_or(pending) FROM ({some}) AS s"), scope.values)
     count, pending = counted.one()
     return count, bool(pending) or count > EXACT
@@ -54,39 +51,15 @@ async def nearest(
     query = "CAST(CAST(:vector AS text) AS halfvec)"
     if space.has_graph and not exactly:
         walk = {"hnsw.ef_search": str(BREADTH), "hnsw.iterative_scan": "relaxed_order"}
-        await _plan(connection, enable_sort="off", **walk)  # With no sort allowed, only the graph gives this order.
+        await plan(connection, enable_sort="off", **walk)  # With no sort allowed, only the graph gives this order.
         near = text(f"SELECT {space.column} <#> {query}, passage {rows} ORDER BY 1 LIMIT :limit")
         found = sorted(await connection.execute(near, values))
-        await _plan(connection, enable_sort="on")
+        await plan(connection, enable_sort="on")
         if len(found) == limit:
             return [passage for _, passage in found]
-    await _plan(connection, enable_seqscan="off")
+    await plan(connection, enable_seqscan="off")
     scan = text(f"SELECT passage {rows} ORDER BY vector <#> (SELECT {query}), passage LIMIT :limit")
     return list(await connection.scalars(scan, values))
-
-
-async def matching(connection: AsyncConnection, scope: Scope, query: str, limit: int) -> list[UUID]:
-    """Passages by the words that they share with the query, each weighed by its rarity. All words together count too.
-
-    The query only ever passes through `to_tsvector` and `plainto_tsquery`, which know no operators.
-    """
-    await _plan(connection, enable_seqscan="off")
-    found = text(f"""
-        WITH terms AS (
-            (SELECT CAST(array_to_tsvector(ARRAY[lexeme]) AS text) AS term FROM unnest(to_tsvector('english', :query))
-             ORDER BY positions[1] LIMIT {MAX_WORDS})
-            UNION SELECT CAST(plainto_tsquery('english', :query) AS text) WHERE to_tsvector('english', :query) <> ''
-        ), holders AS MATERIALIZED (
-            SELECT ARRAY(
-                SELECT key FROM index_passages WHERE {scope.sql} AND words @@ CAST(
-                    term || ' & ' || CAST(array_to_tsvector(ARRAY['tenant ' || :tenant]) AS text) AS tsquery)
-                LIMIT {COMMON + 1}
-            ) AS keys FROM terms
-        )
-        SELECT key FROM holders, unnest(keys) AS key WHERE cardinality(keys) <= {COMMON}
-        GROUP BY key ORDER BY sum(ln(1 + {COMMON}.0 / cardinality(keys))) DESC, key LIMIT :limit
-    """)
-    return list(await connection.scalars(found, scope.values | {"query": query, "limit": limit}))
 
 
 def fuse(*rankings: Sequence[UUID]) -> dict[UUID, float]:
@@ -109,10 +82,14 @@ async def hits(
     """)
     rows = await connection.execute(found, {"vector": vector, "model": space.id, "passages": passages})
     fields = {key: dict(zip(list(rows.keys())[1:], rest, strict=True)) for key, *rest in rows}
-    return [Hit(**fields[key], score=scores.get(key, fields[key]["similarity"])) for key in passages if key in fields]
+    return [
+        Hit(**fields[key], score=scores[key] if scores else fields[key]["similarity"])
+        for key in passages
+        if key in fields
+    ]
 
 
-async def _plan(connection: AsyncConnection, **options: str) -> None:
+async def plan(connection: AsyncConnection, **options: str) -> None:
     """For this transaction. Statistics lag behind a corpus that was just filled, so the planner is told."""
     options |= {"jit": "off", "plan_cache_mode": "force_custom_plan"}
     changes = ", ".join(f"set_config('{name}', '{value}', true)" for name, value in options.items())

@@ -9,6 +9,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from treadle_contracts.values import Json, storable
 from treadle_fabric.index.items import EVERYONE, Item, key_of
+from treadle_fabric.index.words import hashed
 
 MAX_CHARACTERS = 100_000
 """Of a passage. A tsvector holds a megabyte, and one that overflowed would stall the projection that put it."""
@@ -20,9 +21,10 @@ _PUT_ITEMS = text("""
     WHERE (stored.audience, stored.data) <> (excluded.audience, excluded.data)
 """)
 _DROP_OTHER_PASSAGES = text("DELETE FROM index_passages WHERE item = ANY(:items) AND key <> ALL(:passages)")
-_PUT_PASSAGES = text("""
-    INSERT INTO index_passages AS stored (key, item, tenant, corpus, audience, ordinal, text, locator)
-    SELECT key, item, tenant, corpus, audience, ordinal, text, locator
+_PUT_PASSAGES = text(f"""
+    INSERT INTO index_passages AS stored (key, item, tenant, corpus, audience, ordinal, text, locator, words)
+    SELECT key, item, tenant, corpus, audience, ordinal, text, locator,
+        ARRAY(SELECT {hashed("tenant")} FROM unnest(tsvector_to_array(to_tsvector('english', text))) AS lexeme)
     FROM jsonb_populate_recordset(NULL::index_passages, :rows)
     ON CONFLICT (key) DO UPDATE SET audience = excluded.audience, ordinal = excluded.ordinal, locator = excluded.locator
     WHERE (stored.audience, stored.ordinal, stored.locator) <> (excluded.audience, excluded.ordinal, excluded.locator)

@@ -5,13 +5,11 @@ from typing import Any
 import sqlalchemy as sa
 from alembic import op
 from pgvector.sqlalchemy import HALFVEC
-from sqlalchemy.dialects.postgresql import JSONB, TSVECTOR
+from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
 revision = "index_1"
 down_revision = None
 
-# The tenant is one of a passage's words, so that the one GIN index narrows by both. No word of a text has a space.
-_WORDS = "strip(to_tsvector('english', text)) || array_to_tsvector(ARRAY['tenant ' || tenant])"
 _SHORT_BACKLOG = {"gin_pending_list_limit": 256}  # In kB. Each word of a query reads all of it.
 
 
@@ -42,7 +40,7 @@ def upgrade() -> None:
         sa.Column("ordinal", sa.Integer, nullable=False),
         sa.Column("text", sa.Text, nullable=False),
         sa.Column("locator", JSONB, nullable=False),
-        sa.Column("words", TSVECTOR, sa.Computed(_WORDS, persisted=True)),
+        sa.Column("words", ARRAY(sa.BigInteger), nullable=False),
         sa.Index("index_passages_by_word", "words", postgresql_using="gin", postgresql_with=_SHORT_BACKLOG),
     )
     op.create_table(
