@@ -1,5 +1,6 @@
 """Real turns, first against a stand-in for the fabric that a test controls, and then against the fabric itself."""
 
+import asyncio
 import json
 from pathlib import Path
 from types import SimpleNamespace
@@ -148,15 +149,16 @@ async def test_with_no_fabric_a_turn_is_warned_and_shown_the_built_in_tools_firs
     assert shown(model.requests[0]) >= {"query", "train_model", "plan"}
 
 
-async def test_of_300_tools_those_nearest_in_meaning_are_shown(platform, real_fabric, model):
+@pytest.mark.timeout(300)
+async def test_300_tools_are_embedded_ahead_and_the_nearest_are_shown(platform, real_fabric, model):
     many = await platform.member("many")
 
     async def embedded():
-        model.script = [Reply("Hello.")]
-        return not warnings(await many.turn(await many.conversation(), "Hello"))
+        await asyncio.sleep(0.25)  # Asking without a pause would take the cores from the embedding.
+        [progress] = await platform.api().all("/v1/embedding-models")
+        return progress["embedded"] > 300 and not progress["pending"]
 
-    await eventually(embedded, seconds=90)
-    model.requests.clear()
+    await eventually(embedded, seconds=240)
     model.script = [Reply("One."), Reply(calls=[Call("approve_glacier", {})]), Reply("Two.")]
     conversation = await many.conversation(agent="naming")
     await many.turn(conversation, "How many colonies of honey bees do we keep?")
