@@ -17,8 +17,10 @@ from treadle_contracts.threads import Input, Thread
 from treadle_contracts.values import digest
 from treadle_fabric.activity.tables import CALLS, TURNS
 from treadle_fabric.catalog.entries import ENTRIES
-from treadle_fabric.catalog.reading import Catalog
+from treadle_fabric.kits.tables import KITS, MEMBERSHIPS, OF_KIT
+from treadle_runtime.database import Database
 from treadle_runtime.log import Entry
+from treadle_runtime.projections import current
 from treadle_runtime.service import Service
 
 ERASED = table("erased_conversations", column("tenant", Text), column("conversation_id", Text))
@@ -35,17 +37,17 @@ async def note_erasures(connection: AsyncConnection, entries: Sequence[Entry[Con
 @dataclass(frozen=True)
 class Cleaner:
     service: Service
-    catalog: Catalog
+    database: Database
 
     async def clean(self) -> None:
         """Replicas may all do this at once, since each gives a removal the same id."""
         now = datetime.now(UTC)
         unwanted = self._unwanted(now - timedelta(seconds=self.service.settings.conversation_cold_seconds))
-        async with self.catalog.database.transaction() as connection:
+        async with self.database.transaction() as connection:
             if not (await connection.execute(unwanted.limit(1))).first():
                 return
-        await self.catalog.catch_up()  # During a rebuild, what would save an entry may not have been read yet.
-        async with self.catalog.database.transaction() as connection:
+        # During a rebuild, what would save an entry may not have been read yet.
+        async with current(self.database, "catalog", "activity", "kits") as connection:
             rows = (await connection.execute(unwanted.limit(_BATCH))).all()
         for row in rows:
             cause: RemovalCause = "conversation_erased" if row.erased else "conversation_cold"
@@ -66,8 +68,12 @@ class Cleaner:
         used = exists().where(
             CALLS.c.tenant == entry.tenant, CALLS.c.at >= since, CALLS.c.dataset_ids.contains(array([entry.id]))
         )
+        pinned = exists().where(
+            OF_KIT & KITS.c.pinned & KITS.c.deleted_at.is_(None) & MEMBERSHIPS.c.deleted_at.is_(None),
+            (KITS.c.tenant == entry.tenant) & (KITS.c.owner == entry.owner) & (MEMBERSHIPS.c.dataset_id == entry.id),
+        )
         found = select(entry.tenant, entry.id, entry.owner, entry.changed_position, erased.label("erased"))
-        spared = (entry.durable, entry.shared, used, *self.catalog.keepers)
+        spared = (entry.durable, entry.shared, used, pinned)
         return found.where(entry.removed_at.is_(None), erased | cold, *(~reason for reason in spared))
 
 

@@ -1,10 +1,8 @@
 """Lists and searches the entries that a principal can see."""
 
-import asyncio
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
 
 from sqlalchemy import ColumnElement, select
 
@@ -18,7 +16,7 @@ from treadle_fabric.catalog.passages import CORPUS
 from treadle_fabric.catalog.usage import temperatures
 from treadle_fabric.index import CannotEmbed, Index
 from treadle_runtime.database import Database
-from treadle_runtime.projections import Projection
+from treadle_runtime.projections import current
 
 _PASSAGES = 2
 """The most that an entry has."""
@@ -34,13 +32,11 @@ class Found:
 class Catalog:
     database: Database
     index: Index
-    projections: list[Projection[Any]] = field(default_factory=list)
-    """Those that write entries, or that say how they are used."""
-    keepers: list[ColumnElement[bool]] = field(default_factory=list)
-    """Conditions on `ENTRIES` that spare an entry from clean-up. Add the projection behind each to `projections`."""
 
     async def catch_up(self) -> None:
-        await asyncio.gather(*map(_catch_up, self.projections))
+        """With the projections that write entries, and the one that says how they are used."""
+        async with current(self.database, "catalog", "files", "documents", "activity"):
+            pass
 
     async def get(self, query: GetEntry) -> Page[EntryDetails]:
         await self.catch_up()
@@ -106,8 +102,3 @@ class Catalog:
         async with self.database.transaction() as connection:
             heat = await temperatures(connection, principal.tenant, created, datetime.now(UTC))
         return sorted(created, key=lambda id: -heat[id])
-
-
-async def _catch_up(projection: Projection[Any]) -> None:
-    async with projection.current():
-        pass

@@ -8,6 +8,7 @@ from treadle_contracts.files import ListFiles
 from treadle_fabric.catalog.advice import advise
 from treadle_fabric.catalog.cleaning import Cleaner, note_erasures
 from treadle_fabric.catalog.lineage import trace
+from treadle_fabric.catalog.reading import Catalog
 from treadle_fabric.catalog.resolving import Resolver
 from treadle_fabric.datasets.catalog import Datasets
 from treadle_fabric.datasets.domains import Domains
@@ -18,18 +19,17 @@ from treadle_fabric.files.rules import FILE
 
 
 def keep_catalog(fabric: Fabric) -> None:
-    service, catalog = fabric.service, fabric.catalog
+    service, catalog = fabric.service, Catalog(fabric.database, fabric.index)
     fabric.owner.host(DATASET)
     fabric.owner.host(FILE)
     datasets, files = Datasets(service, fabric.database), Files(service, fabric.database)
-    catalog.projections.extend((datasets.projection, files.projection, fabric.activity.projection))
     service.answer(ListDatasets, datasets.list)
     service.answer(ListFiles, files.list)
     service.answer(ListEntries, catalog.page)
     service.answer(GetEntry, catalog.get)
     service.answer(TraceLineage, partial(trace, catalog))
     service.execute(FindDomain, Domains(fabric.index).find, slots=1)
-    service.repeat(Cleaner(service, catalog).clean, every=service.settings.sweep_seconds)
+    service.repeat(Cleaner(service, fabric.database).clean, every=service.settings.sweep_seconds)
     fabric.activity.followers.append(note_erasures)
     fabric.tools.append(Resolver(catalog).tool())
     fabric.advisers.append(partial(advise, catalog))

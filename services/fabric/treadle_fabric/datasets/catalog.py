@@ -20,13 +20,13 @@ IS_DATASET = ENTRIES.c.entry_type.not_in(("export", "document"))
 
 class Datasets:
     def __init__(self, service: Service, database: Database) -> None:
-        self.projection = Projection(
+        self._projection = Projection(
             service, database, name="catalog", kind="dataset", commit_type=DatasetCommit, apply=_apply
         )
 
     async def list(self, query: ListDatasets) -> Page[CatalogEntry]:
         named = [ENTRIES.c.name == query.table_name] if query.table_name else []
-        return await visible_page(self.projection, query, _dataset, IS_DATASET, *named, own_first=bool(named))
+        return await visible_page(self._projection, query, _dataset, IS_DATASET, *named, own_first=bool(named))
 
 
 def _dataset(row: Json) -> CatalogEntry:

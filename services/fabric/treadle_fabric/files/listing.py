@@ -17,11 +17,13 @@ from treadle_runtime.service import Service
 
 class Files:
     def __init__(self, service: Service, database: Database) -> None:
-        self.projection = Projection(service, database, name="files", kind="file", commit_type=FileCommit, apply=_apply)
+        self._projection = Projection(
+            service, database, name="files", kind="file", commit_type=FileCommit, apply=_apply
+        )
 
     async def list(self, query: ListFiles) -> Page[FileEntry]:
         narrowed = [ENTRIES.c.details.contains({"media_type": query.media_type})] if query.media_type else []
-        return await visible_page(self.projection, query, _file, ENTRIES.c.entry_type == "export", *narrowed)
+        return await visible_page(self._projection, query, _file, ENTRIES.c.entry_type == "export", *narrowed)
 
 
 def _file(row: Json) -> FileEntry:
