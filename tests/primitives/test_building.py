@@ -161,9 +161,28 @@ async def test_a_model_never_registers_by_itself(api, admin, model):
     assert (await api.call("to_fahrenheit", celsius=100))["data"] == {"degrees": 212}
 
 
-async def test_versions_stay_callable_are_found_by_meaning_and_retire(platform, admin, model, tmp_path):
+@pytest.fixture(scope="module")
+async def stocked(platform, shared_model):
+    """The admin of a tenant that has `group_totals`, which they registered at the terminal."""
+    admin = await platform.member(role="admin")
+    id = await candidate(admin, shared_model, TOTALS)
+    async with Command(platform.directory, TREADLE_URL=admin.url, TREADLE_API_KEY=admin.key) as treadle:
+        assert "pinned as group_totals-v1" in (await treadle("primitives", "register", id)).out
+        admin.treadle = treadle
+        yield admin
+
+
+async def test_a_primitive_is_shown_with_its_code_and_replays(stocked):
+    thread = (await stocked.get("/v1/primitives/group_totals"))["id"]
+    described, replayed = await asyncio.gather(
+        stocked.treadle("primitives", "show", "group_totals"), stocked.treadle("replay", thread, "--check")
+    )
+    assert (CODE in described.out, replayed.status) == (True, 0), replayed
+
+
+async def test_versions_stay_callable_are_found_by_meaning_and_retire(platform, stocked, model):
+    admin = stocked
     await admin.call("register_tool", candidate=await candidate(admin, model, FAHRENHEIT))
-    await admin.call("register_tool", candidate=await candidate(admin, model, TOTALS))
     as_rows = {
         "code": "def run(celsius):\n    return [{'f': round(celsius * 1.8 + 32)}]",
         "output_schema": {"type": "array"},
@@ -173,13 +192,7 @@ async def test_versions_stay_callable_are_found_by_meaning_and_retire(platform, 
     second = await candidate(admin, model, FAHRENHEIT | as_rows)
     assert prompt_of(model.requests[-2])["similar_tools"][0]["code"] == FAHRENHEIT["code"]
     assert "new_version" in (await admin.call("register_tool", candidate=second))["message"]
-    async with Command(tmp_path, TREADLE_URL=admin.url, TREADLE_API_KEY=admin.key) as treadle:
-        assert "pinned as to_fahrenheit-v2" in (await treadle("primitives", "register", second, "--new-version")).out
-        thread = (await admin.get("/v1/primitives/to_fahrenheit"))["id"]
-        described, replayed = await asyncio.gather(
-            treadle("primitives", "show", "to_fahrenheit"), treadle("replay", thread, "--check")
-        )
-    assert (as_rows["code"] in described.out, replayed.status) == (True, 0), replayed
+    assert (await admin.call("register_tool", candidate=second, new_version=True))["data"]["version"] == 2
     assert (await admin.call("to_fahrenheit", celsius=0))["rows"] == [{"f": 32}]
 
     pinned = [Reply(calls=[Call("to_fahrenheit-v1", {"celsius": 0})]), Reply("Done.")]
@@ -205,14 +218,17 @@ async def test_versions_stay_callable_are_found_by_meaning_and_retire(platform, 
         await client.primitives.retire("to_fahrenheit")
         assert await found("how hot is it") == [("group_totals", 1)]
         listed = [(each.name, each.retired) async for each in client.primitives.list()]
-        assert listed == [("group_totals", False), ("to_fahrenheit", True)]
+        assert listed == [("to_fahrenheit", True), ("group_totals", False)]
 
     async def gone():
         return not any("fahrenheit" in name for name in await names(admin))
 
     await eventually(gone)
 
-    # Last in this module, since it leaves the platform with no sandbox.
+
+async def test_primitives_are_withheld_once_there_is_no_sandbox(platform, stocked):
+    """Last in this module, since it leaves the platform so."""
+    admin = stocked
     platform.kill("tools")
     await platform.start("tools", sandbox_bwrap="no-such-bwrap")
 

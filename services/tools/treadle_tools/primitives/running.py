@@ -107,7 +107,8 @@ class Runner:
                 results = ended.checkouts[RESULTS].folder
                 message = f"Python ended with status {ended.status} before it had a result."
                 crashed = _Report(checks=(Check(name="code", failure="crash", message=message),))
-                yield await asyncio.to_thread(read_report, results, _Report) or crashed, results
+                report = await asyncio.to_thread(read_report, results, _Report)
+                yield report or crashed, results
 
     async def _keep(self, results: Path, name: str, sources: Sequence[Table], context: ToolContext) -> Table:
         catalog = self.workbench.catalog
