@@ -61,6 +61,7 @@ class Observed(Tagged):
     user: str
     subject: Subject
     text: str
+    stated_at: datetime
     confidence: float
     evidence: tuple[Evidence, ...]
     """What is new."""

@@ -1,1 +1,1 @@
-"""What users and agents have done in conversations. Temperature, relationships, observations and rules learn from it."""
+"""What has been done in conversations. Temperature, relationships, observations and rules learn from it."""

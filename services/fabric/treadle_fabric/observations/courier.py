@@ -27,7 +27,7 @@ from treadle_runtime.projections import Projection
 logger = logging.getLogger(__name__)
 
 SAME_MEANING = 0.85
-"""A cosine. Above it are paraphrases and changes of one detail, and below it other facts of the same topic."""
+"""A cosine. Different facts on one topic reach about 0.8, and merging those would lose one."""
 
 
 class Courier:

@@ -42,7 +42,8 @@ async def _keep(connection: AsyncConnection, thread: Thread, position: int, even
     added = insert(OBSERVATIONS).values(**dict(thread), **dict(event.subject), user=event.user, **now)
     await connection.execute(added.on_conflict_do_update(index_elements=["tenant", "id"], set_=now))
     await _link(connection, thread, event.user, event.subject.key, event.evidence, afresh=event.afresh)
-    data, passages = dict(event.subject) | {"confidence": event.confidence}, [index.Passage(event.text)]
+    data = dict(event.subject) | {"confidence": event.confidence, "at": f"{event.stated_at:%F %T}"}
+    passages = [index.Passage(event.text)]
     item = index.Item(**dict(thread), corpus=SIGNALS, audience=event.user, passages=passages, data=data)
     await index.put(connection, [item])
 

@@ -59,7 +59,7 @@ def _observed(user: str, subject: Subject, old: Sequence[Evidence], new: Sequenc
     doubt = (1 - (SAID if subject.category == "correction" else INFERRED)) ** agreeing
     confidence = min(round(1 - doubt, 2), 0.99)
     return observations.Observed(
-        user=user, subject=subject, text=newest.text, confidence=confidence, evidence=tuple(new)
+        user=user, subject=subject, text=newest.text, stated_at=newest.at, confidence=confidence, evidence=tuple(new)
     )
 
 

@@ -21,7 +21,13 @@ def signals(hits: Iterable[Hit]) -> tuple[Known, ...]:
         for hit in ranked
         if hit not in corrections and hit.similarity >= MIN_SIMILARITY and hit.data["confidence"] >= MIN_CONFIDENCE
     ]
-    return tuple(
-        Known(shelf="signals", id=hit.id, text=f"({hit.data['category']}) {hit.text}", score=round(hit.similarity, 3))
-        for hit in (*corrections[:MAX_CORRECTIONS], *others[:MAX_OTHERS])
+    newest_first = sorted(corrections[:MAX_CORRECTIONS], key=lambda hit: hit.data["at"], reverse=True)
+    return (
+        # Two that disagree may be too far apart to have merged, so the model must be able to tell which is in force.
+        *(_known(hit, f"correction of {hit.data['at']} UTC, overriding earlier ones") for hit in newest_first),
+        *(_known(hit, hit.data["category"]) for hit in others[:MAX_OTHERS]),
     )
+
+
+def _known(hit: Hit, label: str) -> Known:
+    return Known(shelf="signals", id=hit.id, text=f"({label}) {hit.text}", score=round(hit.similarity, 3))
