@@ -51,7 +51,7 @@ class Cleaner:
             rows = (await connection.execute(unwanted.limit(_BATCH))).all()
         for row in rows:
             cause: RemovalCause = "conversation_erased" if row.erased else "conversation_cold"
-            removal = Input(
+            removal = Input[RemoveEntry](
                 id=f"clean_{digest(row.id, str(row.changed_position))}",
                 thread=Thread(tenant=row.tenant, id=row.id),
                 at=now,
@@ -60,7 +60,7 @@ class Cleaner:
             )
             await self.service.queues.send(removal)
 
-    def _unwanted(self, since: datetime) -> Select[Any]:
+    def _unwanted(self, since: datetime) -> Select[Any, Any, Any, Any, bool]:
         entry = ENTRIES.c
         erased = exists().where(_of_its_conversation(ERASED))
         active = [exists().where(_of_its_conversation(rows), rows.c.at >= since) for rows in (TURNS, CALLS)]
