@@ -27,7 +27,7 @@ async def recent_episodes(
     )
     turns = select(ranked).where(ranked.c.age <= MAX_TURNS_OF_A_USER).subquery()
     made = (
-        select(CALLS.c["conversation_id", "turn_id", "tool", "outcome", "arguments", "dataset_ids", "sequence"])
+        select(*CALLS.c["conversation_id", "turn_id", "tool", "outcome", "arguments", "dataset_ids", "sequence"])
         .join(turns, (turns.c.conversation_id == CALLS.c.conversation_id) & (turns.c.turn_id == CALLS.c.turn_id))
         .where(CALLS.c.tenant == tenant)
     )

@@ -60,7 +60,7 @@ class Courier:
     async def retract(self, *among: ColumnElement[bool]) -> None:
         """Whatever rests on an erased conversation. As upkeep, this catches evidence that crossed with the erasure."""
         erased = (ERASURES.c.tenant == EVIDENCE.c.tenant) & (ERASURES.c.conversation_id == EVIDENCE.c.thread)
-        found = select(EVIDENCE.c["tenant", "user", "observation_id", "thread"]).join(ERASURES, erased).distinct()
+        found = select(*EVIDENCE.c["tenant", "user", "observation_id", "thread"]).join(ERASURES, erased).distinct()
         async with self._projection.current() as connection:
             rows = (await connection.execute(found.where(EVIDENCE.c.text.is_not(None), *among))).all()
         for row in rows:
