@@ -51,6 +51,19 @@ async def test_a_correction_is_in_the_very_next_prompt_and_in_no_other_users(pla
             assert (await other.request(method, f"/v1/observations/{observation['id']}")).status_code == 404
 
 
+async def test_a_fabric_that_is_behind_still_tells_the_corrections_that_it_has(servers, platform, api, model):
+    await correct(api, model, APRIL)
+    assert await observed(api) == [(APRIL, 1)]
+    await prompt_of(api, model)  # This loads the embedding model.
+    postgres = await asyncpg.connect(servers.postgres_url)
+    try:
+        held = f"SELECT FROM {platform.prefix}_fabric.positions WHERE projection = 'activity' FOR UPDATE"
+        await postgres.execute(f"BEGIN; {held}")
+        assert APRIL in await prompt_of(api, model)
+    finally:
+        await postgres.close()
+
+
 async def test_the_newer_wording_wins_until_its_conversation_is_erased(api, model):
     first, _ = await correct(api, model, ALWAYS), await correct(api, model, other := "Report revenue in euros.")
     second = await correct(api, model, NEVER)

@@ -1,5 +1,7 @@
 """Wires observations."""
 
+import asyncio
+
 from treadle_contracts.knowledge import Recall, Recollection
 from treadle_contracts.observations import ListObservations, Observation, ObservationCommit
 from treadle_contracts.values import Page
@@ -25,9 +27,14 @@ def keep_observations(fabric: Fabric) -> None:
             return await page(connection, query)
 
     async def recall_signals(recall: Recall) -> Recollection:
-        await courier.settle(recall.principal)
+        warning = None
+        try:
+            async with asyncio.timeout(recall.seconds / 2):  # A backlog must not cost the turn what is known already.
+                await courier.settle(recall.principal)
+        except TimeoutError:
+            warning = "The fabric is behind, so this turn may lack the latest corrections."
         hits = await fabric.index.search(recall.principal, [SIGNALS], recall.text, CANDIDATES)
-        return Recollection(known=signals(hits))
+        return Recollection(known=signals(hits), warning=warning)
 
     fabric.activity.followers.append(watch)
     fabric.advisers.append(recall_signals)
