@@ -8,7 +8,8 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from treadle_contracts.agents import Choices
 from treadle_contracts.conversations.commands import OnBusy
 from treadle_contracts.conversations.events import Rating
-from treadle_contracts.datasets import CatalogEntry, Column, EntryType, Snapshot
+from treadle_contracts.datasets import CatalogEntry, Column, Snapshot
+from treadle_contracts.entries import EntryType
 from treadle_contracts.identity import Role, TenantId
 from treadle_contracts.images import MAX_IMAGES
 from treadle_contracts.lineage import Lineage
@@ -136,6 +137,8 @@ class Dataset(Value):
     filename: str
     status: Literal["reading", "ready", "failed"]
     created_at: datetime
+    owner: str
+    shared: bool
     conversation_id: str | None = None
     name: str | None = None
     """Its SQL table."""
