@@ -42,7 +42,7 @@ class Questions:
 
     async def _send(self, id: str, call: CallTool) -> None:
         principal = Principal(tenant=self._thread.tenant, user=DREAMER, capabilities=("tools.call",))
-        command = Input(id=id, thread=self._thread, at=datetime.now(UTC), principal=principal, body=call)
+        command = Input[CallTool](id=id, thread=self._thread, at=datetime.now(UTC), principal=principal, body=call)
         await self._service.queues.send(command)
         self._asked.add(id)
 

@@ -70,7 +70,7 @@ def _split(graph: "Graph[int]", nodes: set[int]) -> Iterator["Graph[int]"]:
     group.add_edges_from((a, b, tie) for a in sorted(nodes) for b, tie in graph[a].items() if a < b and b in nodes)
     communities = networkx.community.louvain_communities(group, seed=0) if len(group) >= 2 * MIN_SIZE else []
     places = {node: place for place, community in enumerate(communities) for node in community}
-    cut = sum(tie for a, b, tie in group.edges(data="weight") if places.get(a) != places.get(b))
+    cut = sum(edge["weight"] for a, b, edge in group.edges(data=True) if places.get(a) != places.get(b))
     if len(communities) > 1 and (len(group) > MAX_SIZE or cut <= MAX_CUT * group.size("weight")):
         for community in communities:
             yield from _split(group, community)

@@ -98,7 +98,7 @@ async def _schemas(dreaming: Dreaming, audience: str) -> list[Schema]:
     return await asyncio.to_thread(list, map(_schema, rows.all()))
 
 
-def _schema(row: Row[Any]) -> Schema:
+def _schema(row: Row[*tuple[Any, ...]]) -> Schema:
     id, position, table, names, keys = row
     signatures = {key["name"]: key["signature"] for key in keys or ()}
     return Schema.of(id, position, table, (Field(name, signatures.get(name, ())) for name in names))

@@ -35,7 +35,7 @@ IS_DATASET = ENTRIES.c["columns"].is_not(None)
 _KEY = ("tenant", "audience", "type", "first", "second")
 
 
-def edge_of(row: Row[Any]) -> Edge:
+def edge_of(row: Row[*tuple[Any, ...]]) -> Edge:
     type, first, second, strength, at, join_keys, *_ = row
     return Edge(type, first, second, strength, at, tuple(map(tuple, join_keys)))
 
@@ -85,7 +85,7 @@ async def relationships_of(connection: AsyncConnection, principal: Principal, da
     return sorted(found, key=lambda each: (-each.weight, each.name, each.type))
 
 
-def _drawn(rows: Sequence[Row[Any]], now: datetime) -> Iterator[Relationship]:
+def _drawn(rows: Sequence[Row[*tuple[Any, ...]]], now: datetime) -> Iterator[Relationship]:
     for row in rows:
         edge = edge_of(row)
         if (strength := strength_at(edge, now)) > STALE:
