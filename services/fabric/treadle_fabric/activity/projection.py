@@ -88,6 +88,7 @@ def _changed(event: ConversationEvent) -> Iterator[tuple[TableClause, Json]]:
             found = {"warnings": warnings, "dataset_ids": list(used), "join_keys": list(result.findings.join_keys)}
             yield CALLS, {"call_id": event.call_id, "outcome": "ok", **found}
         case events.ToolCallFinished(result=failure) if not isinstance(failure, Ok):
-            detail = failure.hint_kind if isinstance(failure, Hint) else failure.err_kind
+            kind = failure.hint_kind if isinstance(failure, Hint) else failure.err_kind
+            detail = kind if event.ran else "not_run"
             message = failure.message[:MAX_CHARACTERS]
             yield CALLS, {"call_id": event.call_id, "outcome": failure.kind, "detail": detail, "message": message}

@@ -37,7 +37,7 @@ CALLS = _activity(
     column("tool", Text),
     column("arguments", JSONB),
     column("outcome", Text),  # ok, hint or err. NULL while it is open.
-    column("detail", Text),  # The kind of hint or error.
+    column("detail", Text),  # The kind of hint or error, or not_run if the call never reached its tool.
     column("message", Text),
     column("warnings", ARRAY(Text)),
     column("dataset_ids", ARRAY(Text)),

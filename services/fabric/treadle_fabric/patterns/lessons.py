@@ -37,6 +37,8 @@ def lessons(calls: Sequence[Call], real: Container[Endpoint]) -> list[Pattern]:
 
 def _mends(calls: Sequence[Call]) -> Iterator[Pattern]:
     for following, failed in enumerate(calls, 1):
+        if failed.detail == "not_run":
+            continue  # A gate's refusal says nothing of the arguments, and must not outlive its rule as a pattern.
         if failed.outcome != "hint" and failed.detail not in ("limit", "timeout"):
             continue  # No change of arguments would have helped.
         tries = (call for call in calls[following : following + REACH] if call.turn_id == failed.turn_id)
