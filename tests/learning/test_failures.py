@@ -103,6 +103,10 @@ def test_a_breach_is_one_policy_violation(declared, mode):
     assert (sighting.subject.category, sighting.subject.failure_mode) == ("policy_violation", mode)
 
 
+def test_a_denial_with_no_reason_is_no_correction():
+    assert [each.subject.category for each in seen(deciding(approved=False))] == ["friction"]
+
+
 def test_a_correction_keeps_the_users_reason_on_one_line():
     talks = (
         deciding(approved=False, reason="Never on Fridays."),

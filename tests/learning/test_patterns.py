@@ -14,7 +14,7 @@ from treadle_fabric.observations.habits import habits
 from treadle_fabric.routing.choosing import in_force
 from treadle_fabric.routing.proposers import propose
 from treadle_fabric.routing.rules import RULE, rule_thread
-from treadle_fabric.routing.trials import drawn, trial_of
+from treadle_fabric.routing.trials import drawn, score, trial_of
 
 START = datetime(2030, 1, 1, 9, tzinfo=UTC)
 SAM = Scope(level="user", name="sam")
@@ -123,6 +123,11 @@ def test_a_rule_that_helps_is_promoted_and_retires_once_it_makes_no_difference(l
     assert life.live(200, with_rule=later, without=later) == "retired"
     assert [change.status for change in life.rule.history] == ["proposed", "active", "retired"]
     assert in_force([life.rule], "any") == ()
+
+
+def test_a_call_that_a_gate_held_back_does_not_count_against_the_gate():
+    held, failed = (episodes([Call(tool="export", ok=False, ran=ran)])[0] for ran in (False, True))
+    assert (score(held), score(failed)) == (0.75, 0.5)
 
 
 def test_a_rule_that_harms_or_never_helps_is_never_promoted():

@@ -18,6 +18,7 @@ Schemas = Mapping[str, Json]
 class Call:
     tool: str
     ok: bool = True
+    ran: bool = True
     arguments: Json = field(default_factory=dict)
     dataset_ids: tuple[str, ...] = ()
     sequence: int = 0

@@ -27,14 +27,16 @@ async def recent_episodes(
     )
     turns = select(ranked).where(ranked.c.age <= MAX_TURNS_OF_A_USER).subquery()
     made = (
-        select(*CALLS.c["conversation_id", "turn_id", "tool", "outcome", "arguments", "dataset_ids", "sequence"])
+        select(
+            *CALLS.c["conversation_id", "turn_id", "tool", "outcome", "detail", "arguments", "dataset_ids", "sequence"]
+        )
         .join(turns, (turns.c.conversation_id == CALLS.c.conversation_id) & (turns.c.turn_id == CALLS.c.turn_id))
         .where(CALLS.c.tenant == tenant)
     )
     calls = defaultdict[tuple[str, str], list[Call]](list)
     for row in await connection.execute(made.order_by(CALLS.c.sequence)):
         given = {"tool": row.tool, "arguments": row.arguments, "sequence": row.sequence}
-        call = Call(**given, ok=row.outcome == "ok", dataset_ids=tuple(row.dataset_ids))
+        call = Call(**given, ok=row.outcome == "ok", ran=row.detail != "not_run", dataset_ids=tuple(row.dataset_ids))
         calls[row.conversation_id, row.turn_id].append(call)
     return [
         Episode(**{name: getattr(row, name) for name in names}, calls=tuple(calls[row.conversation_id, row.turn_id]))

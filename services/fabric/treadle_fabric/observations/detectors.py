@@ -69,7 +69,9 @@ def _overruled(decided: events.ApprovalDecided, call: Call) -> Iterator[_Sign]:
     if changes or decided.status == "denied":
         what = failures.WORDINGS["unwanted_action"].format(verb="edited" if changes else "denied", tool=call.tool)
         text = " ".join([what, *([f"Reason: {decided.reason}"] if decided.reason else []), *changes])
-        yield Subject(category="correction", failure_mode="unwanted_action", key=digest(text)), text
+        # A bare no says nothing to follow, and would crowd out corrections that do.
+        category: Category = "correction" if changes or decided.reason else "friction"
+        yield Subject(category=category, failure_mode="unwanted_action", key=digest(text)), text
 
 
 def _clipped(text: str) -> str:

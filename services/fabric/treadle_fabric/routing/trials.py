@@ -38,11 +38,11 @@ def bears_on(action: Action, episode: Episode) -> bool:
 
 
 def score(episode: Episode) -> float:
-    """A person's verdict outweighs whatever else happened."""
+    """A person's verdict outweighs whatever else happened. A call that a gate held back is no failure."""
     if episode.rating:
         return float(episode.rating == "up")
     if episode.end_reason == "completed":
-        return 0.75 if all(call.ok for call in episode.calls) else 0.5
+        return 0.75 if all(call.ok for call in episode.calls if call.ran) else 0.5
     return 0.25 if episode.end_reason == "cancelled" else 0
 
 
