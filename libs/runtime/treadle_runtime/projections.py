@@ -1,6 +1,7 @@
 """Tables that follow the log. Any replica may advance one, and a dropped schema is rebuilt from the log."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from typing import Any, Generic, TypeVar
@@ -58,7 +59,9 @@ class Projection(Generic[C]):
         self._apply = apply
         self._advancing = asyncio.Lock()
         database.projections[name] = self.catch_up
-        service.repeat(self.catch_up, every=FOLLOW_SECONDS)
+        self._reached = 0
+        self._look_by = 0.0
+        service.repeat(self._follow, every=FOLLOW_SECONDS)
         service.after_purge.append(lambda _: self.catch_up())
 
     def current(self) -> AbstractAsyncContextManager[AsyncConnection]:
@@ -70,7 +73,15 @@ class Projection(Generic[C]):
             while (position := await self._position()) < end:
                 with suppress(_Overtaken):
                     await self._advance(position, end)
-                    return
+                    break
+            self._reached = end
+
+    async def _follow(self) -> None:
+        """While its own kind of thread is quiet, it goes to Postgres only now and then, to notice a dropped schema."""
+        log = self._service.streams.log
+        if time.monotonic() > self._look_by or await log.next(self._subject, after=self._reached):
+            await self.catch_up()
+            self._look_by = time.monotonic() + self._service.settings.sweep_seconds
 
     async def _advance(self, position: int, end: int) -> None:
         async for page in self._service.log.pages(self._subject, self._commit_type, after=position):
