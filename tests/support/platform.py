@@ -99,10 +99,13 @@ class Platform:
         return (await self.jetstream.stream_info(self.stream(name))).state.messages
 
     async def settled(self):
-        """Returns once every command, effect and outcome is acknowledged."""
+        """Returns once every command, effect and outcome is acknowledged, but for dreams, whose process may not run."""
 
         async def empty():
-            return not await self.queued("commands") and not await self.queued("effects")
+            if await self.queued("commands"):
+                return False
+            waiting = (await self.jetstream.stream_info(self.stream("effects"), ">")).state.subjects or ()
+            return all(subject.startswith(f"{self.prefix}.effect.dream.") for subject in waiting)
 
         await eventually(empty)
 
