@@ -139,6 +139,8 @@ async def test_a_message_is_stored_while_the_history_is_unavailable():
 READING = {
     "id": "dataset_1",
     "entry_type": "upload",
+    "owner": "sam",
+    "shared": False,
     "filename": "pets.csv",
     "status": "reading",
     "created_at": "2026-01-01T00:00:00Z",
