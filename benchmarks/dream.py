@@ -128,7 +128,8 @@ def _calls(size: int) -> Iterator[tuple[object, ...]]:
     """Over a month, six conversations on six tables of each group, and nearly as many on two tables of any."""
     chance, now = random.Random(size), datetime.now(UTC)
     groups = (range(first, first + GROUP) for first in range(0, size, GROUP))
-    planted = [chance.sample(group, 6) for group in groups for _ in range(6)]
+    orders = [chance.sample(group, GROUP) for group in groups for _ in range(3)]
+    planted = [tables for order in orders for tables in (order[:6], order[-6:])]
     for number, tables in enumerate(planted + [chance.sample(range(size), 2) for _ in range(size // 2)]):
         conversation, began = f"conversation_{number:024x}", now - timedelta(days=30 * chance.random())
         calls = [(f"FROM table_{table}", "ok", None, None, [_id(table)]) for table in tables]

@@ -69,13 +69,24 @@ def _split(graph: "Graph[int]", nodes: set[int]) -> Iterator["Graph[int]"]:
     group: Graph[int] = networkx.Graph()
     group.add_edges_from((a, b, tie) for a in sorted(nodes) for b, tie in graph[a].items() if a < b and b in nodes)
     communities = networkx.community.louvain_communities(group, seed=0) if len(group) >= 2 * MIN_SIZE else []
-    places = {node: place for place, community in enumerate(communities) for node in community}
+    places = _settled(group, communities)
     cut = sum(edge["weight"] for a, b, edge in group.edges(data=True) if places.get(a) != places.get(b))
-    if len(communities) > 1 and (len(group) > MAX_SIZE or cut <= MAX_CUT * group.size("weight")):
-        for community in communities:
+    if len(set(places.values())) > 1 and (len(group) > MAX_SIZE or cut <= MAX_CUT * group.size("weight")):
+        for community in networkx.utils.groups(places).values():
             yield from _split(group, community)
-    else:
+    elif len(group) >= MIN_SIZE:
         yield group
+
+
+def _settled(group: "Graph[int]", communities: Iterable[set[int]]) -> dict[int, int]:
+    """Each node moves to where most of its ties are. Louvain moves whole clumps, and so can strand one."""
+    places = {node: place for place, community in enumerate(communities) for node in community}
+    for node in sorted(places):
+        pull = defaultdict[int, float](float, {places[node]: 0})
+        for other, tie in group[node].items():
+            pull[places[other]] += tie["weight"]
+        places[node] = max(pull, key=pull.__getitem__)
+    return places
 
 
 def _explained(pairs: Iterable[Pair], parts: Mapping[Pair, Mapping[RelationshipType, float]]) -> Group:

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import BigInteger, DateTime, Double, Row, Text, bindparam, case, column, select, table
+from pydantic_core import to_json
+from sqlalchemy import BigInteger, DateTime, Double, Row, Text, bindparam, case, column, select, table, text
 from sqlalchemy.dialects.postgresql import JSONB, insert
 from sqlalchemy.ext.asyncio import AsyncConnection
 
@@ -33,6 +34,11 @@ EDGE_COLUMNS = tuple(EDGES.c[name] for name in Edge._fields)
 IS_DATASET = ENTRIES.c["columns"].is_not(None)
 
 _KEY = ("tenant", "audience", "type", "first", "second")
+_PUT = text("""
+    INSERT INTO edges SELECT * FROM json_populate_recordset(NULL::edges, :rows)
+    ON CONFLICT (tenant, first, second, type, audience) DO UPDATE
+    SET strength = excluded.strength, at = excluded.at, stale_at = excluded.stale_at, join_keys = excluded.join_keys
+""")
 
 
 def edge_of(row: Row[*tuple[Any, ...]]) -> Edge:
@@ -51,10 +57,8 @@ async def _record(connection: AsyncConnection, tenant: str, change: GraphChange)
         keys = [dict(zip(_KEY, (*whose.values(), *key), strict=True)) for key in change.pruned]
         await connection.execute(EDGES.delete().filter_by(**{name: bindparam(name) for name in _KEY}), keys)
     if change.put:
-        put = insert(EDGES)
-        later = {name: put.excluded[name] for name in ("strength", "at", "stale_at", "join_keys")}
         rows = [whose | edge._asdict() | {"stale_at": stale_at(edge)} for edge in change.put]
-        await connection.execute(put.on_conflict_do_update(index_elements=_KEY, set_=later), rows)
+        await connection.execute(_PUT, {"rows": to_json(rows).decode()})
     if change.basis:
         drawn = {"basis": change.basis, "until": change.until}
         graph = insert(GRAPHS).values(whose | drawn)
