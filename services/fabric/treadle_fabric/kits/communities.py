@@ -17,7 +17,7 @@ MIN_TIE = 1.5
 """More than one coincidence: a single conversation, even with a day in common, ties nothing."""
 MIN_SIZE = 3
 MAX_SIZE = 50
-MAX_CUT = 0.3
+MAX_CUT = 0.15
 """A group is split if that cuts no more than this share of its ties, or if it is over `MAX_SIZE`."""
 
 WORTH: Mapping[RelationshipType, tuple[float, float]] = MappingProxyType(
