@@ -72,7 +72,10 @@ def _split(graph: "Graph[int]", nodes: set[int]) -> Iterator["Graph[int]"]:
     places = _settled(group, communities)
     cut = sum(edge["weight"] for a, b, edge in group.edges(data=True) if places.get(a) != places.get(b))
     if len(set(places.values())) > 1 and (len(group) > MAX_SIZE or cut <= MAX_CUT * group.size("weight")):
-        for community in networkx.utils.groups(places).values():
+        sides = defaultdict[int, set[int]](set)
+        for node, place in places.items():
+            sides[place].add(node)
+        for community in sides.values():
             yield from _split(group, community)
     elif len(group) >= MIN_SIZE:
         yield group
