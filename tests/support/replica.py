@@ -4,12 +4,12 @@ import asyncio
 import importlib
 import multiprocessing
 import os
-import socket
 from contextlib import suppress
 
 import psutil
 
 from tests.support.waiting import eventually
+from treadle_local.ports import reserve_port
 
 MODULES = {name: f"treadle_{name}.app" for name in ("gateway", "turns", "tools", "fabric", "dispatch")} | {
     "probe": "tests.support.probe"
@@ -31,8 +31,7 @@ class Replica:
     def __init__(self, name, environment, log):
         self.name = name
         self.log = log
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = int(environment.get("TREADLE_PORT") or probe.getsockname()[1])
+        self.port = int(environment.get("TREADLE_PORT") or reserve_port())
         self.url = f"http://127.0.0.1:{self.port}"
         ports = {"TREADLE_PORT": str(self.port), "TREADLE_HEALTH_PORT": str(self.port)}
         self.process = _FORKS.Process(target=_serve, args=(MODULES[name], environment | ports, log))
